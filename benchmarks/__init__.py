@@ -1,0 +1,1 @@
+"""Measurements that stand in docs/. Run `python -m benchmarks [NAME ...]`."""

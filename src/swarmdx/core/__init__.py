@@ -1,0 +1,1 @@
+"""The cohort, splits, metrics, seeds, workers and errors that every layer shares."""

@@ -1,0 +1,21 @@
+"""When two spellings of a label, a category or a column name mean the same."""
+
+import re
+
+import numpy as np
+
+_WHOLE_NUMBER_WITH_DECIMALS = re.compile(r"([+-]?\d+)[.,]0+")
+
+
+def display_name(value: object) -> str:
+    """`value` as text, without stray spaces, and with 1.0 written as 1."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    text = " ".join(str(value).split())
+    whole = _WHOLE_NUMBER_WITH_DECIMALS.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def name_key(value: object) -> str:
+    """Equal for `Yes`, `yes ` and `YES`, and for `1` and `1.0`."""
+    return display_name(value).casefold()

@@ -1,0 +1,80 @@
+"""The one parallel map. Every long job is a list of units that pass through it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+Shared = TypeVar("Shared")
+Unit = TypeVar("Unit")
+Result = TypeVar("Result")
+
+
+class Checkpoints(Protocol):
+    """Where finished units wait for a run that was cut off."""
+
+    def load(self, stage: str) -> dict[int, Any]: ...
+
+    def save(self, stage: str, position: int, result: Any) -> None: ...
+
+
+@dataclass
+class Workers:
+    """Runs units of work, here or wherever joblib's `parallel_config` points."""
+
+    n_jobs: int | None = None
+    checkpoints: Checkpoints | None = None
+    progress: Callable[[str, int, int], None] | None = None
+    """Called with the stage, the units done and the units in all."""
+
+    def map(
+        self,
+        stage: str,
+        function: Callable[[Shared, Unit], Result],
+        shared: Shared,
+        units: Sequence[Unit],
+        *,
+        threads: bool = False,
+    ) -> list[Result]:
+        """`function(shared, unit)` for each unit, in order.
+
+        `stage` is shown to the user and must be unique within a run. `shared` holds the data, so
+        that it travels to a worker once. Pass `threads` for work that releases the GIL.
+        """
+        done = self.checkpoints.load(stage) if self.checkpoints else {}
+        waiting = {position: unit for position, unit in enumerate(units) if position not in done}
+        if self.progress:
+            self.progress(stage, len(done), len(units))
+        for position, result in self.run(function, shared, waiting, threads):
+            done[position] = result
+            if self.checkpoints:
+                self.checkpoints.save(stage, position, result)
+            if self.progress:
+                self.progress(stage, len(done), len(units))
+        return [done[position] for position in range(len(units))]
+
+    def run(
+        self,
+        function: Callable[[Shared, Unit], Result],
+        shared: Shared,
+        units: Mapping[int, Unit],
+        threads: bool,
+    ) -> Iterator[tuple[int, Result]]:
+        """Each unit's position and result, as it finishes."""
+        parallel = Parallel(
+            self.n_jobs, prefer="threads" if threads else None, return_as="generator_unordered"
+        )
+        # One level of parallelism: BLAS threads would fight the workers, and change sums' order.
+        with threadpool_limits(1):
+            yield from parallel(
+                delayed(_numbered)(function, shared, position, unit)
+                for position, unit in units.items()
+            )
+
+
+def _numbered(
+    function: Callable[[Shared, Unit], Result], shared: Shared, position: int, unit: Unit
+) -> tuple[int, Result]:
+    return position, function(shared, unit)

@@ -1,0 +1,1 @@
+"""Gene-expression matrices: reading and in-fold preparation."""

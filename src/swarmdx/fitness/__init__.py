@@ -1,0 +1,1 @@
+"""A candidate's cross-validated score: compiled kernels, and the generic path."""

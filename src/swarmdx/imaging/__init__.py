@@ -1,0 +1,1 @@
+"""CT images: reading, outlining and feature extraction."""

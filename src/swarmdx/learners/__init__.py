@@ -1,0 +1,1 @@
+"""One catalogue: a name gives an estimator, its tuning space and its export."""

@@ -1,0 +1,1 @@
+"""Positions in, positions out; optimizers know nothing of data."""

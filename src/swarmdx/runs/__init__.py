@@ -1,0 +1,1 @@
+"""One job from start to end: the run folder and its checkpoints."""

@@ -1,0 +1,1 @@
+"""Decoding, budget, cache and history, around any optimizer."""

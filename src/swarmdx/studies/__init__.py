@@ -1,0 +1,1 @@
+"""The five published recipes, declared over the shared parts."""

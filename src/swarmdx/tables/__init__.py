@@ -1,0 +1,1 @@
+"""Patient tables: reading, the audit and in-fold preparation."""

@@ -1,0 +1,1 @@
+"""The outer loop, intervals, stability and significance tests."""

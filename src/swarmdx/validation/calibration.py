@@ -1,0 +1,81 @@
+"""Whether the predicted risks of a two-class `HeldOut` come true as often as they say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from swarmdx.core.arrays import Array
+from swarmdx.validation.heldout import HeldOut
+from swarmdx.validation.intervals import Interval, Z, wilson_interval
+
+_MOST_BANDS = 10
+_PATIENTS_PER_BAND = 10
+
+
+@dataclass(frozen=True)
+class RiskBand:
+    predicted: float
+    observed: Interval
+
+
+def calibration_line(held_out: HeldOut) -> tuple[Interval, Interval]:
+    """The slope (ideally 1), and the intercept with the slope held at 1 (ideally 0).
+
+    Both come from a logistic regression of the outcome on the predicted log-odds. The slope is
+    undefined where the risks are constant, or separate the classes completely.
+    """
+    y, probabilities = held_out.stacked
+    log_odds = logit(np.clip(probabilities[:, 1], 1e-9, 1 - 1e-9))
+    cases, controls = log_odds[y == 1], log_odds[y == 0]
+    if not len(cases) or not len(controls):
+        return Interval(), Interval()
+    # The regression takes each prediction for a new patient. Scale its variance to that of one
+    # fold's patients, then correct for folds that share rows.
+    n_folds = len(held_out.folds)
+    repeats, rows_per_patient = len(y) / len(held_out.y), len(held_out.y) / held_out.patients
+    inflation = rows_per_patient * max(repeats, 1 + n_folds * held_out.test_to_train)
+    ones = np.ones((1, len(y)))
+    intercept = _last_coefficient(ones, y, log_odds, inflation)
+    if cases.min() >= controls.max() or controls.min() >= cases.max():
+        return Interval(), intercept
+    return _last_coefficient(np.vstack([ones, log_odds]), y, 0.0, inflation), intercept
+
+
+def risk_bands(held_out: HeldOut) -> list[RiskBand]:
+    """Predicted and observed risk in up to ten bands of about equal size, lowest first."""
+    y, probabilities = held_out.stacked
+    risks = probabilities[:, 1]
+    n_bands = int(np.clip(held_out.patients // _PATIENTS_PER_BAND, 1, _MOST_BANDS))
+    ordered = np.sort(risks)
+    # Equal risks stay in one band; an edge is dropped if it would leave a band of a few patients.
+    edges, taken, fewest = [], 0, len(y) / n_bands / 2
+    for edge in ordered[np.arange(1, n_bands) * len(y) // n_bands]:
+        for side in "left", "right":
+            below = int(np.searchsorted(ordered, edge, side))
+            if min(below - taken, len(y) - below) >= fewest:
+                edges.append(ordered[below])
+                taken = below
+                break
+    band = np.searchsorted(edges, risks, "right")
+    sizes = np.bincount(band)
+    predicted, observed = np.bincount(band, risks) / sizes, np.bincount(band, y) / sizes
+    return [
+        RiskBand(float(risk), wilson_interval(share, held_out.patients * size / len(y)))
+        for risk, share, size in zip(predicted, observed, sizes, strict=True)
+    ]
+
+
+def _last_coefficient(terms: Array, y: Array, offset: Array | float, inflation: float) -> Interval:
+    """A logistic regression on `terms` (terms, rows) by damped Newton steps, with Wald's interval."""
+    weights = np.zeros(len(terms))
+    for _ in range(200):
+        risks = expit(weights @ terms + offset)
+        covariance = np.linalg.pinv((terms * (risks * (1 - risks))) @ terms.T)
+        step = covariance @ (terms @ (y - risks))
+        size = np.abs(step).max()
+        weights += step / max(1.0, size / (1 + np.abs(weights).max() / 2))
+        if size < 1e-6:
+            estimate, reach = float(weights[-1]), Z * float(np.sqrt(covariance[-1, -1] * inflation))
+            return Interval(estimate, estimate - reach, estimate + reach)
+    return Interval()

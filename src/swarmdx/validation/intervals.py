@@ -1,0 +1,93 @@
+"""95% intervals that stay in range, and are never narrower than the count of patients allows.
+
+Each is a score interval (Wilson 1927): it holds every value from which the estimate lies within
+1.96 of that value's own standard errors. Where the folds scatter more than sampling patients
+explains, the standard errors grow to match.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from swarmdx.core.arrays import Array
+
+Z = 1.959963984540054
+
+Variance = Callable[[float], float]
+"""The sampling variance of a measure, given its true value."""
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate and its 95% interval. All are NaN where the measure is undefined."""
+
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+    def __str__(self) -> str:
+        if np.isnan(self.estimate):
+            return "undefined"
+        return f"{self.estimate:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+    def map(self, increasing: Callable[[float], float]) -> "Interval":
+        return Interval(increasing(self.estimate), increasing(self.low), increasing(self.high))
+
+
+def corrected_variance(scores: Array, test_to_train: float) -> float:
+    """The variance of a mean over folds that share rows (Nadeau and Bengio 2003)."""
+    defined = scores[~np.isnan(scores)]
+    if len(defined) < 2:
+        return 0.0
+    return float(defined.var(ddof=1) * (1 / len(defined) + test_to_train))
+
+
+def proportion_variance(patients: float) -> Variance:
+    return lambda share: share * (1 - share) / max(patients, 1)
+
+
+def auc_variance(cases: float, controls: float) -> Variance:
+    """Hanley and McNeil's variance, made symmetric in the two classes (Newcombe 2006)."""
+    others = (cases + controls) / 2 - 1
+
+    def variance(auc: float) -> float:
+        shared = (1 - auc) / (2 - auc) + auc / (1 + auc)
+        return auc * (1 - auc) * (1 + others * shared) / max(cases * controls, 1)
+
+    return variance
+
+
+def score_interval(estimate: float, variance: Variance, observed: float = 0.0) -> Interval:
+    """The interval of a measure within [0, 1]. `observed` is its variance as the data show it."""
+    if np.isnan(estimate):
+        return Interval()
+    estimate = float(np.clip(estimate, 0, 1))
+    # At 0 and 1 the variance vanishes and the estimate would be its own limit: start just inside.
+    centre = float(np.clip(estimate, 1e-12, 1 - 1e-12))
+    inflation = max(1.0, observed / variance(centre)) if centre == estimate else 1.0
+
+    def excess(value: float) -> float:
+        return (value - centre) ** 2 - Z**2 * inflation * variance(value)
+
+    low, high = brentq(excess, 0, centre), brentq(excess, centre, 1)
+    return Interval(estimate, min(low, estimate), max(high, estimate))
+
+
+def wilson_interval(share: float, patients: float) -> Interval:
+    return score_interval(share, proportion_variance(patients))
+
+
+def delong_variance(positive: Array, scores: Array, cases: int, controls: int) -> float:
+    """The variance of a fixed model's AUC (DeLong et al. 1988), for so many independent patients."""
+    variance = 0.0
+    for own, count in (positive, cases), (~positive, controls):
+        rivals = np.sort(scores[~own])
+        if own.sum() < 2 or not len(rivals):
+            return 0.0
+        beaten = np.searchsorted(rivals, scores[own]) + np.searchsorted(
+            rivals, scores[own], "right"
+        )
+        variance += float(np.var(beaten / (2 * len(rivals)), ddof=1)) / count
+    return variance

@@ -1,0 +1,137 @@
+"""The outer loop: a fresh copy of an estimator learns from each training fold alone."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from swarmdx.core.arrays import Array, FloatArray, Folds, IntArray
+from swarmdx.core.seeds import derive_seed
+from swarmdx.core.workers import Workers
+
+Inspect = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """What one fold's model said of the rows that it had not seen."""
+
+    test: IntArray
+    probabilities: FloatArray
+    """(rows, classes)."""
+    predicted: IntArray
+    fit_seconds: float = 0.0
+    predict_seconds: float = 0.0
+    details: Any = None
+    ranks_only: bool = False
+    """The estimator gives no probabilities: `probabilities` only puts the rows in order."""
+
+
+@dataclass(frozen=True)
+class _Task:
+    estimator: Any
+    X: Any
+    y: IntArray
+    groups: Array | None
+    labels: Array
+    inspect: Inspect | None
+
+
+def run_folds(
+    estimator: Any,
+    X: Any,
+    y: IntArray,
+    groups: Array | None,
+    folds: Folds,
+    *,
+    workers: Workers,
+    stage: str,
+    seed: int,
+    inspect: Inspect | None = None,
+    threads: bool = False,
+    labels: Array | None = None,
+) -> list[FoldResult]:
+    """Fit and score a clone of `estimator` on each fold.
+
+    `y` holds class numbers; the estimator sees `labels[y]` if `labels` is given. Every
+    `random_state` left at None gets a seed of the fold's own. `inspect(fitted, X_test)` gives each
+    fold's `details`.
+    """
+    labels = np.arange(y.max() + 1) if labels is None else labels
+    task = _Task(estimator, X, y, groups, labels, inspect)
+    units = [(*fold, derive_seed(seed, "fold", number)) for number, fold in enumerate(folds)]
+    return workers.map(stage, _run_fold, task, units, threads=threads)
+
+
+def _run_fold(task: _Task, unit: tuple[IntArray, IntArray, int]) -> FoldResult:
+    train, test, seed = unit
+    estimator = _seeded_clone(task.estimator, seed)
+    X_train, X_test = _safe_indexing(task.X, train), _safe_indexing(task.X, test)
+    names = [] if task.groups is None else _group_parameters(estimator)
+    grouping = {name: np.asarray(task.groups)[train] for name in names}
+
+    start = time.perf_counter()
+    estimator.fit(X_train, task.labels[task.y[train]], **grouping)
+    fitted = time.perf_counter()
+    probabilities = np.zeros((len(test), len(task.labels)))
+    probabilities[:, _class_numbers(estimator.classes_, task.labels)] = _scores(estimator, X_test)
+    predicted = _class_numbers(estimator.predict(X_test), task.labels)
+    return FoldResult(
+        test,
+        probabilities,
+        predicted,
+        fit_seconds=fitted - start,
+        predict_seconds=time.perf_counter() - fitted,
+        details=task.inspect(estimator, X_test) if task.inspect else None,
+        ranks_only=not hasattr(estimator, "predict_proba"),
+    )
+
+
+def _seeded_clone(estimator: Any, seed: int) -> Any:
+    copy = clone(estimator)
+    unseeded = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return copy.set_params(**{name: derive_seed(seed, name) for name in unseeded})
+
+
+def _group_parameters(estimator: Any) -> list[str]:
+    """The arguments of `fit` through which groups reach the estimator's own splits."""
+    if get_config()["enable_metadata_routing"]:
+        routed = get_routing_for_object(estimator).consumes("fit", ["groups"])
+        return ["groups"] if routed or has_fit_parameter(estimator, "groups") else []
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{name}__{parameter}"
+            for name, step in estimator.steps
+            if hasattr(step, "fit")
+            for parameter in _group_parameters(step)
+        ]
+    splitter = get_routing_for_object(getattr(estimator, "cv", None))
+    wanted = has_fit_parameter(estimator, "groups") or splitter.consumes("split", ["groups"])
+    return ["groups"] if wanted else []
+
+
+def _scores(estimator: Any, X: Any) -> Array:
+    if hasattr(estimator, "predict_proba"):
+        return np.asarray(estimator.predict_proba(X))
+    if not hasattr(estimator, "decision_function"):
+        return np.asarray(np.asarray(estimator.predict(X))[:, None] == estimator.classes_)
+    # Unlike the logistic curve, the arctangent does not round large margins into ties.
+    scores = 0.5 + np.arctan(estimator.decision_function(X)) / np.pi
+    return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else np.asarray(scores)
+
+
+def _class_numbers(values: Array, labels: Array) -> IntArray:
+    order = np.argsort(labels)
+    return order[np.searchsorted(labels, np.ravel(values), sorter=order)]

@@ -1,0 +1,96 @@
+"""Tests of whether methods differ. Only the corrected t-test allows for folds that share rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from swarmdx.core.arrays import Array, FloatArray
+from swarmdx.validation.intervals import Interval, corrected_variance
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Difference(Interval):
+    """A paired difference, its 95% interval and its two-sided p-value."""
+
+    p_value: float = np.nan
+
+
+@dataclass(frozen=True)
+class Friedman:
+    statistic: float
+    p_value: float
+    mean_ranks: FloatArray
+    """1 is best."""
+    critical_difference: float
+    """Nemenyi's: the least gap between two mean ranks that is significant at 5%."""
+
+
+def corrected_t_test(
+    differences: Array, test_to_train: float, patients: float = np.inf
+) -> Difference:
+    """The corrected resampled t-test (Nadeau and Bengio 2003) of one difference for each fold.
+
+    The scores lie within [0, 1]. Folds that agree exactly prove little on few `patients`, so the
+    variance is at least that of a difference which they all contribute to, plus one patient's.
+    """
+    differences = differences[~np.isnan(differences)]
+    if len(differences) < 2:
+        return Difference()
+    mean, freedom = float(differences.mean()), len(differences) - 1
+    least = (abs(mean) * (1 - abs(mean)) + 1 / patients) / patients
+    error = np.sqrt(max(corrected_variance(differences, test_to_train), least))
+    reach = float(stats.t.ppf(1 - LEVEL / 2, freedom) * error)
+    p_value = 2 * stats.t.sf(abs(mean) / error, freedom) if error else mean == 0
+    return Difference(mean, max(mean - reach, -1.0), min(mean + reach, 1.0), float(p_value))
+
+
+def holm(p_values: Sequence[float]) -> FloatArray:
+    """P-values adjusted so that the chance of any false finding stays within the level."""
+    order = np.argsort(p_values)
+    scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
+    return np.asarray(np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)])
+
+
+def friedman(scores: Array) -> Friedman:
+    """Friedman's test of `scores` (folds, methods), greater being better.
+
+    SciPy's refuses two methods, and is undefined when all of them tie.
+    """
+    n_folds, n_methods = scores.shape
+    ranks = stats.rankdata(-scores.round(12), axis=1)
+    centred = ranks - (n_methods + 1) / 2
+    spread = (centred**2).sum()
+    statistic = (n_methods - 1) * (centred.sum(axis=0) ** 2).sum() / spread if spread else 0.0
+    quantile = stats.studentized_range.ppf(1 - LEVEL, n_methods, np.inf)
+    return Friedman(
+        float(statistic),
+        float(stats.chi2.sf(statistic, n_methods - 1)),
+        ranks.mean(axis=0),
+        float(quantile * np.sqrt(n_methods * (n_methods + 1) / (12 * n_folds))),
+    )
+
+
+def wilcoxon(first: Array, second: Array) -> float:
+    """The two-sided p-value of Wilcoxon's signed-rank test on paired scores."""
+    differences = np.round(first - second, 12)
+    differences = differences[np.abs(differences) > 0]
+    if not len(differences):
+        return 1.0
+    # With ties SciPy's default would try every permutation, which takes seconds for each pair.
+    tied = len(np.unique(np.abs(differences))) < len(differences)
+    return float(stats.wilcoxon(differences, method="approx" if tied else "auto").pvalue)
+
+
+def rank_sum(first: Array, second: Array) -> float:
+    """The two-sided p-value of Wilcoxon's rank-sum test on unpaired scores."""
+    return float(stats.ranksums(first, second).pvalue)
+
+
+def mcnemar(first_right: Array, second_right: Array) -> float:
+    """The exact two-sided p-value of McNemar's test, from whether each row was called right."""
+    wins, losses = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
+    return float(min(1.0, 2 * stats.binom.cdf(min(wins, losses), wins + losses, 0.5)))

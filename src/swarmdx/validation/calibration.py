@@ -32,9 +32,8 @@ def calibration_line(held_out: HeldOut) -> tuple[Interval, Interval]:
         return Interval(), Interval()
     # The regression takes each prediction for a new patient. Scale its variance to that of one
     # fold's patients, then correct for folds that share rows.
-    n_folds = len(held_out.folds)
-    repeats, rows_per_patient = len(y) / len(held_out.y), len(held_out.y) / held_out.patients
-    inflation = rows_per_patient * max(repeats, 1 + n_folds * held_out.test_to_train)
+    rows_per_patient = len(held_out.y) / held_out.patients
+    inflation = rows_per_patient * (1 + len(held_out.folds) * held_out.test_to_train)
     ones = np.ones((1, len(y)))
     intercept = _last_coefficient(ones, y, log_odds, inflation)
     if cases.min() >= controls.max() or controls.min() >= cases.max():

@@ -92,6 +92,11 @@ class HeldOut:
         rows = np.concatenate([fold.test for fold in self.folds])
         return self.y[rows], np.concatenate([fold.probabilities for fold in self.folds])
 
+    @property
+    def repeats(self) -> int:
+        """How many times each row was held out."""
+        return max(1, sum(len(fold.test) for fold in self.folds) // len(self.y))
+
     @cached_property
     def test_to_train(self) -> float:
         held = np.mean([len(fold.test) for fold in self.folds])
@@ -133,7 +138,7 @@ class HeldOut:
         intervals = {"auc": self.auc(), "brier": self._brier()}
         for name, estimate in metrics.confusion_metrics(self.confusion).items():
             variance = proportion_variance(self._denominators[name])
-            observed = corrected_variance(self.fold_scores[name], self.test_to_train)
+            observed = self._fold_variance(self.fold_scores[name])
             if name in _SIGNED:
                 halved = score_interval((estimate + 1) / 2, variance, observed / 4)
                 intervals[name] = halved.map(lambda share: 2 * share - 1)
@@ -151,7 +156,7 @@ class HeldOut:
             variance = auc_variance(cases[1], cases[0])
         else:
             variance = auc_variance(self._balanced_patients / 2, self._balanced_patients / 2)
-        observed = corrected_variance(defined, self.test_to_train)
+        observed = self._fold_variance(self.fold_aucs)
         if len(self.folds) == 1 and self.n_classes == 2:
             y, probabilities = self.stacked
             observed = delong_variance(y == 1, probabilities[:, 1], cases[1], cases[0])
@@ -175,14 +180,25 @@ class HeldOut:
         errors = ((probabilities - np.eye(self.n_classes)[y]) ** 2).sum(axis=1) / 2
         estimate = float(errors.mean())
         observed = max(
-            corrected_variance(self.fold_scores["brier"], self.test_to_train),
+            self._fold_variance(self.fold_scores["brier"]),
             float(errors.var()) / self.patients,
         )
         # Squared errors vary less than right-or-wrong calls, so only their own spread counts...
-        interval = score_interval(estimate, proportion_variance(1e12), observed)
+        interval = score_interval(estimate, proportion_variance(np.inf), observed)
         # ...but so many patients may still have failed to show a rare, confident mistake.
         unseen = wilson_interval(0, self.patients).high
         return replace(interval, high=max(interval.high, estimate + (1 - estimate) * unseen))
+
+    def _fold_variance(self, scores: FloatArray) -> float:
+        """Nadeau and Bengio's variance, plus that between the repeats.
+
+        The model refitted on all rows is one more draw from the same procedure. Repeats differ
+        only by which models were drawn, so they show how far it may stray from the mean.
+        """
+        repeats = [part[~np.isnan(part)] for part in np.array_split(scores, self.repeats)]
+        means = np.array([part.mean() for part in repeats if len(part)])
+        between = float(means.var(ddof=1)) if len(means) > 1 else 0.0
+        return corrected_variance(scores, self.test_to_train) + between
 
     def _count(self, rows: BoolArray) -> int:
         return int(rows.sum()) if self.groups is None else len(np.unique(self.groups[rows]))

@@ -2,7 +2,7 @@
 
 Each is a score interval (Wilson 1927): it holds every value from which the estimate lies within
 1.96 of that value's own standard errors. Where the folds scatter more than sampling patients
-explains, the standard errors grow to match.
+explains, the surplus is added to the variance.
 """
 
 from collections.abc import Callable
@@ -64,14 +64,14 @@ def score_interval(estimate: float, variance: Variance, observed: float = 0.0) -
     if np.isnan(estimate):
         return Interval()
     estimate = float(np.clip(estimate, 0, 1))
+    surplus = max(0.0, observed - variance(estimate))
     # At 0 and 1 the variance vanishes and the estimate would be its own limit: start just inside.
     centre = float(np.clip(estimate, 1e-12, 1 - 1e-12))
-    inflation = max(1.0, observed / variance(centre)) if centre == estimate else 1.0
 
     def excess(value: float) -> float:
-        return (value - centre) ** 2 - Z**2 * inflation * variance(value)
+        return (value - centre) ** 2 - Z**2 * (variance(value) + surplus)
 
-    low, high = brentq(excess, 0, centre), brentq(excess, centre, 1)
+    low, high = (brentq(excess, end, centre) if excess(end) > 0 else end for end in (0.0, 1.0))
     return Interval(estimate, min(low, estimate), max(high, estimate))
 
 

@@ -1,0 +1,61 @@
+"""A report: one offline HTML page, filled from a template, with its figures inline."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from swarmdx.core.files import write_text
+from swarmdx.report import wording
+from swarmdx.validation.heldout import MEASURES
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    html: str
+    figures: Mapping[str, str]
+    """The SVG of each figure, by file name without the ending."""
+
+    def save(self, folder: Path | str) -> Path:
+        """Write report.html and figures/*.svg, and return the page's path."""
+        page, figures = Path(folder, "report.html"), Path(folder, "figures")
+        figures.mkdir(parents=True, exist_ok=True)
+        for name, svg in self.figures.items():
+            write_text(figures / f"{name}.svg", svg)
+        write_text(page, self.html)
+        return page
+
+    def _repr_html_(self) -> str:
+        # In a frame, the page's style cannot leak into the notebook's.
+        return (
+            f'<iframe title="swarmdx report" sandbox srcdoc="{escape(self.html)}" '
+            'style="width:100%;height:46rem;border:1px solid #d9dee3"></iframe>'
+        )
+
+
+def render_page(template: str, figures: Mapping[str, str], **context: Any) -> Report:
+    """Fill `template`, a file in templates/ that extends base.html. All text in it is escaped."""
+    # Every drawing names its parts alike, but one page may hold an id only once.
+    inline = {name: Markup(re.sub(r'<g id="[^"]*"', "<g", svg)) for name, svg in figures.items()}
+    html = _environment().get_template(template).render(figures=inline, **context)
+    return Report(html, figures)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("swarmdx.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= wording.FILTERS
+    environment.globals["MEASURES"] = MEASURES
+    return environment

@@ -1,0 +1,77 @@
+"""How numbers and names are written in a report. None is a value that is undefined."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+_UNDEFINED = "–"
+
+
+def fixed(value: float | None, places: int = 2) -> str:
+    return _UNDEFINED if value is None else f"{value:z,.{places}f}".replace("-", "−")
+
+
+def signed(value: float | None, places: int = 3) -> str:
+    return _UNDEFINED if value is None else f"{value:+z.{places}f}".replace("-", "−")
+
+
+def significant(value: float | None, digits: int = 3) -> str:
+    """A number of any size, such as a measurement or a coefficient."""
+    if value is None:
+        return _UNDEFINED
+    if value and not 1e-5 <= abs(value) < 1e9:
+        return f"{value:.{digits}g}".replace("-", "−")
+    text = np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
+    return text.replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    """A whole percentage, with a decimal where rounding would claim none or all."""
+    if share is None:
+        return _UNDEFINED
+    return f"{share:.1%}" if 1e-9 < min(share, 1 - share) < 0.01 else f"{share:.0%}"
+
+
+def p_value(value: float | None) -> str:
+    return "< 0.001" if value is not None and value < 0.001 else fixed(value, 3)
+
+
+def span(interval: Mapping[str, Any], write: Callable[[Any], str] | int = 2) -> str:
+    """An interval's limits; `write` is a count of decimal places, or one of these functions."""
+    if interval["low"] is None:
+        return _UNDEFINED
+    low, high = (
+        fixed(interval[end], write) if isinstance(write, int) else write(interval[end])
+        for end in ("low", "high")
+    )
+    return f"{low} to {high}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[object]) -> str:
+    *most, last = [str(item) for item in items] or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def named(feature: str, aliases: Mapping[str, str]) -> str:
+    """A feature with its second name, such as a probe with its gene symbol."""
+    return f"{feature} ({aliases[feature]})" if aliases.get(feature) else feature
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "counted": counted,
+    "fixed": fixed,
+    "listed": listed,
+    "named": named,
+    "p_value": p_value,
+    "percent": percent,
+    "percent_span": lambda interval: span(interval, percent),
+    "signed": signed,
+    "signed_span": lambda interval: span(interval, signed),
+    "significant": significant,
+    "span": span,
+}

@@ -1,0 +1,81 @@
+"""The two decorators that all compiled code uses: `kernel` and `helper`."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core.caching import FunctionCache, NullCache
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_HELPERS: set[Callable[..., Any]] = set()
+
+
+def kernel(title: str) -> Callable[[Function], Function]:
+    """Compile a function that Python calls: serial, without the GIL, and cached on disk.
+
+    `title` completes the message "Compiling ... (once)". A kernel may call helpers, imported by
+    name from any module.
+    """
+
+    def decorate(function: Function) -> Function:
+        compiled = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled._cache = _Cache(function, title)
+        return cast(Function, compiled)
+
+    return decorate
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call a function. Called from Python, it stays plain Python."""
+    _HELPERS.add(function)
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+class _Cache(NullCache):
+    """numba's disk cache, but aware of helpers' files, and never a reason to fail."""
+
+    def __init__(self, function: Callable[..., Any], title: str) -> None:
+        self._function = function
+        self._title = title
+
+    @functools.cached_property
+    def _disk(self) -> Any:
+        try:
+            disk: Any = FunctionCache(self._function)
+        except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+            return NullCache()
+        files = sorted(_source_files(self._function, {__file__}))
+        sources = b"".join(Path(file).read_bytes() for file in files)
+        disk._cache_file._source_stamp = hashlib.sha256(sources).digest()
+        return disk
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            if (found := self._disk.load_overload(sig, target_context)) is not None:
+                return found
+        logging.getLogger("swarmdx").info("Compiling %s (once)", self._title)
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._disk.save_overload(sig, cres)
+
+
+def _source_files(function: Callable[..., Any], found: set[str]) -> set[str]:
+    """Add the function's file to `found`, and the files of all helpers within its reach."""
+    if (file := inspect.getfile(function)) not in found:
+        found.add(file)
+        for value in list(function.__globals__.values()):
+            if inspect.isfunction(value) and value in _HELPERS:
+                _source_files(value, found)
+    return found

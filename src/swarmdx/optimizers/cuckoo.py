@@ -1,0 +1,45 @@
+"""Cuckoo search. Yang and Deb (2009), with Lévy steps by Mantegna (1994)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmdx.core.arrays import FloatArray
+from swarmdx.optimizers.base import Members, Optimizer, Steps, first_members
+from swarmdx.optimizers.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cuckoo(Optimizer):
+    step_size: float = 0.01
+    levy_exponent: float = 1.5
+    pa: float = 0.25
+    """The chance that a coordinate stays as it is when nests are rebuilt."""
+
+    def steps(self, run: Run) -> Steps[None]:
+        n = self.population
+        nests = yield from first_members(run, n)
+        scale = self.step_size * mantegna_sigma(self.levy_exponent)
+        while True:
+            u, v, z = run.rng.standard_normal((3, *nests.x.shape))
+            levy = u * np.abs(v) ** (-1 / self.levy_exponent)
+            yield from _try(nests, nests.x + scale * levy * z * (nests.x - run.best))
+
+            pairs = run.pick(nests.x, run.uniform(2, n).argsort().reshape(run.swarms, 2 * n))
+            rebuilt = run.uniform(n, run.dimensions) > self.pa
+            yield from _try(
+                nests, nests.x + run.uniform(1, 1) * (pairs[:, :n] - pairs[:, n:]) * rebuilt
+            )
+
+
+def _try(nests: Members, eggs: FloatArray) -> Steps[None]:
+    costs = yield eggs
+    nests.replace(costs <= nests.costs, eggs, costs)
+
+
+def mantegna_sigma(exponent: float) -> float:
+    """σ: the scale that gives Mantegna's ratio of normals the tails of a Lévy flight."""
+    above = math.gamma(1 + exponent) * math.sin(math.pi * exponent / 2)
+    below = math.gamma((1 + exponent) / 2) * exponent * 2 ** ((exponent - 1) / 2)
+    return math.pow(above / below, 1 / exponent)

@@ -1,0 +1,52 @@
+"""Sharing one batch of candidates among workers."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import TypeVar
+
+from joblib import effective_n_jobs
+
+from swarmdx.core.workers import Workers
+from swarmdx.search.spaces import Masks, Params
+
+Result = TypeVar("Result")
+
+# Candidates differ in cost, so a worker that finishes early should find another share waiting.
+_SHARES_PER_WORKER = 2
+
+
+@contextmanager
+def in_shares(
+    function: Callable[[Masks, Params], Result], n_jobs: int | None, threads: bool
+) -> Iterator[Callable[[Masks, Params], list[Result]]]:
+    """A function that applies `function` to consecutive shares of a batch, in parallel."""
+    n_workers = effective_n_jobs(n_jobs)
+    n_shares = _SHARES_PER_WORKER * n_workers
+    if n_workers == 1:
+        yield lambda masks, params: [function(masks, params)]
+    elif threads:
+        # joblib looks for results every 10 ms, which is longer than a compiled batch takes.
+        with ThreadPoolExecutor(n_workers) as pool:
+            yield lambda masks, params: list(
+                pool.map(lambda share: function(*share), _split(masks, params, n_shares))
+            )
+    else:
+        workers = Workers(n_workers)
+        yield lambda masks, params: workers.map(
+            "candidates", _apply, function, _split(masks, params, n_shares)
+        )
+
+
+def _split(masks: Masks, params: Params, n_shares: int) -> list[tuple[Masks, Params]]:
+    count = len(params or ()) if masks is None else len(masks)
+    cuts = sorted({count * share // n_shares for share in range(n_shares + 1)})
+    return [
+        (None if masks is None else masks[start:end], None if params is None else params[start:end])
+        for start, end in pairwise(cuts)
+    ]
+
+
+def _apply(function: Callable[[Masks, Params], Result], share: tuple[Masks, Params]) -> Result:
+    return function(*share)

@@ -1,0 +1,45 @@
+"""Which optimizer a search runs, and for how long."""
+
+import numpy as np
+
+from swarmdx.core.errors import InputError
+from swarmdx.optimizers.base import Optimizer
+from swarmdx.optimizers.catalogue import get_optimizer
+from swarmdx.optimizers.exhaustive import Exhaustive
+from swarmdx.optimizers.run import Cube, Run
+from swarmdx.search.spaces import JointSpace, SubsetSpace
+
+DEFAULT_BUDGET = 1020
+# The most that an exhaustive search takes on without being given a budget.
+_LARGEST_EXHAUSTIVE = 2**20
+
+
+def plan_run(cube: Cube, optimizer: str | Optimizer, budget: int | None, seed: int) -> Run:
+    """The run for these options, with `auto` and a missing budget resolved."""
+    if budget is not None and (not isinstance(budget, int | np.integer) or budget < 1):
+        raise InputError(f"The budget must be a whole number of 1 or more, not {budget!r}.")
+    if optimizer == "auto":
+        optimizer = _best_known(cube, budget or DEFAULT_BUDGET)
+    chosen = get_optimizer(optimizer)
+    if not isinstance(chosen, Exhaustive):
+        return Run(chosen, cube, budget or DEFAULT_BUDGET, seed)
+    limit = budget or _LARGEST_EXHAUSTIVE
+    if cube.size == np.inf:
+        raise InputError(
+            "This space has too many candidates for an exhaustive search. Choose another "
+            "optimizer, or cap the features and give ranges as lists."
+        )
+    if cube.size > limit:
+        raise InputError(
+            f"An exhaustive search needs {cube.size:,} evaluations, but the budget is {limit:,}. "
+            "Raise the budget, make the space smaller, or choose another optimizer."
+        )
+    return Run(chosen, cube, int(cube.size), seed)
+
+
+def _best_known(cube: Cube, budget: int) -> Optimizer:
+    if cube.size <= budget:
+        return Exhaustive()
+    if isinstance(cube, SubsetSpace | JointSpace):
+        return get_optimizer("ga", crossover=0.5)
+    return get_optimizer("apso", population=int(np.clip(budget // 10, 5, 20)))

@@ -1,0 +1,151 @@
+"""Three ways to read a position as a subset. The limits on its size hold by construction."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
+
+# An uncapped search starts with half of the columns on, but with about this many at most.
+_LARGEST_START = 100
+# The share of a slot's range that leaves it empty.
+_EMPTY = 0.3
+
+
+class Encoding(ABC):
+    """Subsets that hold `required`, and from `fewest` to `most` of `free`.
+
+    If `ranked`, `free` lists the most promising column first.
+    """
+
+    def __init__(
+        self, free: IntArray, required: IntArray, fewest: int, most: int, ranked: bool
+    ) -> None:
+        self.free, self.required, self.fewest, self.most = free, required, fewest, most
+        self.counts = range(fewest, most + 1)
+        # Weights that fall as 1/rank give each tenfold range of ranks the same attention.
+        weights = 1 / (np.arange(len(free)) + most + 1.0) if ranked else np.ones(len(free))
+        self.shares = weights / weights.sum()
+        self.ranked = ranked
+
+    @property
+    @abstractmethod
+    def dimensions(self) -> int: ...
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        """Starting positions."""
+
+    @abstractmethod
+    def position(self, chosen: list[int]) -> FloatArray:
+        """A position that stands for these places in `free`."""
+
+    @abstractmethod
+    def decode(self, positions: FloatArray) -> tuple[IntArray, IntArray]:
+        """The subsets' ascending column numbers, end to end, and the size of each subset."""
+
+
+class _ByColumn(Encoding):
+    """One coordinate for each free column."""
+
+    @property
+    def dimensions(self) -> int:
+        return max(len(self.free), 1)
+
+    @abstractmethod
+    def _switched_on(self, positions: FloatArray) -> BoolArray: ...
+
+    def position(self, chosen: list[int]) -> FloatArray:
+        position = np.zeros(self.dimensions)
+        position[chosen] = 1
+        return position
+
+    def decode(self, positions: FloatArray) -> tuple[IntArray, IntArray]:
+        masks = self._switched_on(positions[:, : len(self.free)])
+        if self.ranked or len(self.required):
+            on, masks = masks, np.ones((len(masks), len(self.free) + len(self.required)), bool)
+            masks[:, self.free] = on
+        rows, columns = np.divmod(np.flatnonzero(masks), masks.shape[1])
+        return columns, np.bincount(rows, minlength=len(masks))
+
+
+class Flags(_ByColumn):
+    """With no cap: a column is on above 0.5. If none is, the largest coordinate is."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        x = rng.random((count, self.dimensions))
+        chance = np.minimum(min(len(self.free) / 2, _LARGEST_START) * self.shares, 0.9)
+        # Each side of 0.5 is stretched to hold its share of the uniform draws.
+        return np.asarray(0.5 + (x - 1 + chance) / np.where(x > 1 - chance, chance, 1 - chance) / 2)
+
+    def _switched_on(self, positions: FloatArray) -> BoolArray:
+        on = positions > 0.5
+        if self.fewest:
+            on[np.arange(len(on)), positions.argmax(axis=1)] = True
+        return on
+
+
+class TopK(_ByColumn):
+    """For one exact size: the largest coordinates, the earlier first on a tie."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        x = rng.random((count, self.dimensions))
+        # The largest of u^(1/w) are a sample without replacement, weighted by w.
+        return x ** (self.shares.mean() / self.shares) if self.ranked and self.most else x
+
+    def _switched_on(self, positions: FloatArray) -> BoolArray:
+        if not self.most:
+            return np.zeros(positions.shape, dtype=bool)
+        cut = np.partition(positions, -self.most)[:, [-self.most]]
+        above, tied = positions > cut, positions == cut
+        room = self.most - above.sum(axis=1, keepdims=True)
+        return np.asarray(above | (tied & (tied.cumsum(axis=1) <= room)))
+
+
+class Slots(Encoding):
+    """Under a cap: one coordinate for each place in the panel, naming a column or none.
+
+    The work of a search then follows the cap and not the number of columns, and a panel shrinks
+    as easily as it grows. Trimming flags to a cap would leave nearly every candidate at the cap.
+    """
+
+    @property
+    def dimensions(self) -> int:
+        return self.most
+
+    @cached_property
+    def _ends(self) -> FloatArray:
+        """Where each free column's stretch of a slot ends. Past the last, the slot is empty."""
+        return (1 - _EMPTY) * self.shares.cumsum()
+
+    @cached_property
+    def _columns(self) -> IntArray:
+        """`free`, then a number above every column's, which marks an empty slot."""
+        return np.append(self.free, len(self.free) + len(self.required))
+
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        x, order = rng.random((2, count, self.most))
+        # Every size is as likely as another.
+        filled = order <= np.maximum(rng.random((count, 1)), order.min(axis=1, keepdims=True))
+        return np.where(filled, (1 - _EMPTY) * x, 1 - _EMPTY * x)
+
+    def position(self, chosen: list[int]) -> FloatArray:
+        position = np.ones(self.most)
+        position[: len(chosen)] = self._ends[chosen] - (1 - _EMPTY) * self.shares[chosen] / 2
+        return position
+
+    def decode(self, positions: FloatArray) -> tuple[IntArray, IntArray]:
+        empty = self._columns[-1]
+        columns = self._columns.take(self._ends.searchsorted(positions))
+        if len(self.required):
+            columns = np.hstack((columns, np.tile(self.required, (len(columns), 1))))
+        columns.sort()
+        bare = columns[:, 0] == empty
+        if np.count_nonzero(bare):
+            # With every slot empty, the first is read as if the empty range were the whole one.
+            stretched = (1 - positions[bare, 0]) * (1 - _EMPTY) / _EMPTY
+            columns[bare, 0] = self.free.take(self._ends.searchsorted(stretched), mode="clip")
+        kept = columns != empty
+        kept[:, 1:] &= columns[:, 1:] != columns[:, :-1]
+        return columns[kept], kept.sum(axis=1)

@@ -1,0 +1,191 @@
+"""What a position in the unit cube stands for: a feature subset, hyperparameters, or both."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import combinations, pairwise, product
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swarmdx.core.arrays import BoolArray, FloatArray
+from swarmdx.core.errors import InputError
+from swarmdx.optimizers.run import Cube
+from swarmdx.search.encodings import Encoding, Flags, Slots, TopK
+from swarmdx.search.levels import Levels
+
+Masks: TypeAlias = BoolArray | None
+Params: TypeAlias = list[dict[str, Any]] | None
+Ranges: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+_COLUMN = np.dtype(np.int32)
+# No budget comes near this, so counting subsets stops here.
+_COUNTLESS = 10**15
+
+
+class Space(Cube, ABC):
+    """Positions that stand for the same candidate share a key, so it is scored once."""
+
+    @abstractmethod
+    def keys(self, positions: FloatArray) -> Sequence[Hashable]:
+        """The key of each of `positions` (count, dimensions)."""
+
+    @abstractmethod
+    def candidates(self, keys: Sequence[Any]) -> tuple[Masks, Params]:
+        """What `keys` stand for."""
+
+
+class SubsetSpace(Space):
+    """Non-empty subsets of `n_features` columns.
+
+    Each holds the `required` columns, and at most `max_features` in all, or `exactly` that many.
+    `prior` gives each column a strength, higher for those that should be tried sooner; only its
+    order counts. A key is the subset's column numbers, so spaces can share a cache.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        max_features: int | None = None,
+        required: Iterable[int] = (),
+        exactly: bool = False,
+        prior: ArrayLike | None = None,
+    ) -> None:
+        self.n_features = n_features
+        self.required = np.unique(np.fromiter(required, dtype=np.intp))
+        strength = None if prior is None else np.asarray(prior, dtype=float)
+        self._check(max_features, strength)
+        free = np.delete(np.arange(n_features), self.required)
+        if strength is not None:
+            free = free[np.argsort(-strength[free], kind="stable")]
+        most = min(max_features or n_features, n_features) - len(self.required)
+        fewest = most if exactly else int(not len(self.required))
+        kind = TopK if fewest == most else Flags if most == len(free) else Slots
+        self.encoding: Encoding = kind(free, self.required, fewest, most, strength is not None)
+        super().__init__(self.encoding.dimensions)
+
+    def _check(self, cap: int | None, strength: FloatArray | None) -> None:
+        if self.n_features < 1:
+            raise InputError("There are no features to choose from.")
+        if cap is not None and (not isinstance(cap, Integral) or cap < 1):
+            raise InputError(f"max_features must be a whole number of 1 or more, not {cap!r}.")
+        if np.any((self.required < 0) | (self.required >= self.n_features)):
+            raise InputError(f"Required features are numbered from 0 to {self.n_features - 1}.")
+        if cap is not None and cap < len(self.required):
+            raise InputError(
+                f"{len(self.required)} features are required, but at most {cap} are allowed. "
+                "Require fewer, or allow more."
+            )
+        if strength is not None and strength.shape != (self.n_features,):
+            raise InputError(f"The prior needs one value for each of {self.n_features} features.")
+
+    @cached_property
+    def size(self) -> float:  # type: ignore[override]
+        total = 0
+        for count in self.encoding.counts:
+            total += math.comb(len(self.encoding.free), count)
+            if total > _COUNTLESS:
+                return np.inf
+        return total
+
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        return self.encoding.sample(rng, count)
+
+    def points(self) -> Iterator[FloatArray]:
+        for count in self.encoding.counts:
+            for chosen in combinations(range(len(self.encoding.free)), count):
+                yield self.encoding.position(list(chosen))
+
+    def keys(self, positions: FloatArray) -> list[bytes]:
+        columns, counts = self.encoding.decode(positions)
+        packed = columns.astype(_COLUMN).tobytes()
+        ends = (counts.cumsum() * _COLUMN.itemsize).tolist()
+        return [packed[start:end] for start, end in pairwise([0, *ends])]
+
+    def candidates(self, keys: Sequence[bytes]) -> tuple[BoolArray, None]:
+        masks = np.zeros((len(keys), self.n_features), dtype=bool)
+        rows = np.arange(len(keys)).repeat([len(key) // _COLUMN.itemsize for key in keys])
+        masks[rows, np.frombuffer(b"".join(keys), _COLUMN)] = True
+        return masks, None
+
+
+class ParameterSpace(Space):
+    """Hyperparameters as `RandomizedSearchCV` takes them.
+
+    `ranges` maps each name to a list or a SciPy distribution. Given several such mappings, one
+    more coordinate chooses among them. Keys hold the space, so only its own searches share them.
+    """
+
+    def __init__(self, ranges: Ranges) -> None:
+        branches = [ranges] if isinstance(ranges, Mapping) else ranges
+        if not (
+            isinstance(branches, Sequence)
+            and branches
+            and all(isinstance(branch, Mapping) for branch in branches)
+        ):
+            raise InputError(
+                "The space must be a dict from parameter names to lists or SciPy distributions, "
+                f"or a list of such dicts, not {ranges!r}."
+            )
+        self.axes: list[Levels] = []
+        self.branches: list[slice] = []
+        for branch in branches:
+            self.branches.append(slice(len(self.axes), len(self.axes) + len(branch)))
+            self.axes += [Levels(name, branch[name]) for name in sorted(branch)]
+        if len(branches) > 1 or not self.axes:
+            self.axes.append(Levels("branch", range(len(branches))))
+        self.size = sum(math.prod(axis.size for axis in self.axes[part]) for part in self.branches)
+        super().__init__(len(self.axes))
+
+    def points(self) -> Iterator[FloatArray]:
+        if self.size == np.inf:
+            yield from super().points()
+        for number, part in enumerate(self.branches):
+            for coordinates in product(*(axis.coordinates() for axis in self.axes[part])):
+                position = np.full(self.dimensions, (number + 0.5) / len(self.branches))
+                position[part] = coordinates
+                yield position
+
+    def keys(self, positions: FloatArray) -> list[Hashable]:
+        levels = [axis.decode(x) for axis, x in zip(self.axes, positions.T, strict=True)]
+        numbers = levels[-1] if len(self.branches) > 1 else [0] * len(positions)
+        rows = zip(numbers, zip(*levels, strict=True), strict=True)
+        return [(self, number, row[self.branches[number]]) for number, row in rows]
+
+    def candidates(self, keys: Sequence[Any]) -> tuple[None, list[dict[str, Any]]]:
+        return None, [
+            {
+                axis.name: axis.values[level]
+                for axis, level in zip(self.axes[self.branches[number]], levels, strict=True)
+            }
+            for _, number, levels in keys
+        ]
+
+
+class JointSpace(Space):
+    """A subset and its hyperparameters, searched together."""
+
+    def __init__(self, subsets: SubsetSpace, parameters: ParameterSpace) -> None:
+        self.subsets, self.parameters = subsets, parameters
+        self.size = subsets.size * parameters.size
+        super().__init__(subsets.dimensions + parameters.dimensions)
+
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        return np.hstack((self.subsets.sample(rng, count), self.parameters.sample(rng, count)))
+
+    def points(self) -> Iterator[FloatArray]:
+        for subset in self.subsets.points():
+            for setting in self.parameters.points():
+                yield np.concatenate((subset, setting))
+
+    def keys(self, positions: FloatArray) -> list[Hashable]:
+        cut = self.subsets.dimensions
+        subsets = self.subsets.keys(positions[:, :cut])
+        return list(zip(subsets, self.parameters.keys(positions[:, cut:]), strict=True))
+
+    def candidates(self, keys: Sequence[Any]) -> tuple[Masks, Params]:
+        subsets, settings = zip(*keys, strict=True)
+        return self.subsets.candidates(subsets)[0], self.parameters.candidates(settings)[1]

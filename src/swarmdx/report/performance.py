@@ -1,0 +1,109 @@
+"""The figures of discrimination, calibration and net benefit, with a line for each class."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from swarmdx.report import figures
+from swarmdx.report.figures import FAINT, MUTED, add_legend, limits, new_axes, numbers, series
+from swarmdx.report.wording import fixed, span
+from swarmdx.validation.curves import GRID, THRESHOLDS
+
+Classes = Sequence[Mapping[str, Any]]
+
+_UNIT_SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
+_GUIDE: dict[str, Any] = {"color": FAINT, "linestyle": "--", "linewidth": 1}
+
+
+def performance_drawings(results: Mapping[str, Any]) -> dict[str, Callable[[], Figure]]:
+    drawings: dict[str, Callable[[], Figure]] = {}
+    if classes := results["by_class"]:
+        drawings = {
+            "roc": partial(_roc, classes),
+            "precision-recall": partial(_precision_recall, classes),
+            "calibration": partial(_calibration, classes),
+            "decision-curve": partial(_decision_curve, classes),
+        }
+    rows = [
+        (f"{subgroup['column']}: {level['level']}", level["performance"]["auc"])
+        for subgroup in results["subgroups"]
+        for level in subgroup["levels"]
+        if level["performance"]
+    ]
+    if rows:
+        drawings["subgroups"] = partial(_subgroups, results["performance"]["auc"], rows)
+    return drawings
+
+
+def _label(classes: Classes, entry: Mapping[str, Any]) -> str:
+    return "Model" if len(classes) == 1 else figures.short(entry["class"], 22)
+
+
+def _roc(classes: Classes) -> Figure:
+    single = len(classes) == 1
+    figure, axes = new_axes("1 − specificity", "Sensitivity", legend=len(classes) + single)
+    axes.set(**_UNIT_SQUARE)
+    axes.plot([0, 1], [0, 1], **_GUIDE)
+    legend = []
+    for number, entry in enumerate(classes):
+        (line,) = axes.plot([0, *GRID], [0, *entry["roc"]], **series(number))
+        auc = f"AUC {fixed(entry['auc']['estimate'])} ({span(entry['auc'])})"
+        legend.append((line, f"{_label(classes, entry)}: {auc}"))
+    if single:
+        point = 1 - classes[0]["specificity"]["estimate"], classes[0]["sensitivity"]["estimate"]
+        legend.append((axes.plot(*point, "o", color=figures.INK)[0], "At the threshold"))
+    add_legend(figure, legend)
+    return figure
+
+
+def _precision_recall(classes: Classes) -> Figure:
+    figure, axes = new_axes("Sensitivity (recall)", "Precision (PPV)", legend=len(classes) + 1)
+    axes.set(**_UNIT_SQUARE)
+    legend = []
+    for number, entry in enumerate(classes):
+        (line,) = axes.plot(GRID, entry["precision"], **series(number))
+        chance = axes.axhline(entry["prevalence"], **_GUIDE | {"color": line.get_color()})
+        average = fixed(entry["average_precision"])
+        legend.append((line, f"{_label(classes, entry)}: average precision {average}"))
+    add_legend(figure, [*legend, (chance, "Guessing")])
+    return figure
+
+
+def _calibration(classes: Classes) -> Figure:
+    figure, axes = new_axes("Predicted risk", "Observed share", legend=len(classes) + 1)
+    axes.set(**_UNIT_SQUARE)
+    (ideal,) = axes.plot([0, 1], [0, 1], **_GUIDE)
+    legend = []
+    for number, entry in enumerate(classes):
+        bands = entry["calibration"]["bands"]
+        predicted = [band["predicted"] for band in bands]
+        observed, low, high = limits([band["observed"] for band in bands])
+        axes.vlines(predicted, low, high, color=series(number)["color"], alpha=0.4, linewidth=1.2)
+        (line,) = axes.plot(predicted, observed, marker="o", linewidth=1.2, **series(number))
+        legend.append((line, _label(classes, entry)))
+    add_legend(figure, [*legend, (ideal, "Perfect calibration")])
+    return figure
+
+
+def _decision_curve(classes: Classes) -> Figure:
+    figure, axes = new_axes("Risk at which one would act", "Net benefit", legend=len(classes) + 2)
+    most = max(entry["prevalence"] for entry in classes)
+    # With a rare disease, all that matters happens at low thresholds.
+    axes.set(xlim=(0, min(1, max(0.2, 5 * most))), ylim=(-0.15 * most, 1.06 * most))
+    nobody = axes.axhline(0, color=MUTED, linewidth=1)
+    legend = []
+    for number, entry in enumerate(classes):
+        model, treat_all = (numbers(entry["net_benefit"][key]) for key in ("model", "treat_all"))
+        (line,) = axes.plot(THRESHOLDS, model, **series(number))
+        (everyone,) = axes.plot(THRESHOLDS, treat_all, **_GUIDE | {"color": line.get_color()})
+        legend.append((line, _label(classes, entry)))
+    add_legend(figure, [*legend, (everyone, "Act on everyone"), (nobody, "Act on nobody")])
+    return figure
+
+
+def _subgroups(overall: Mapping[str, Any], rows: Sequence[tuple[str, Mapping[str, Any]]]) -> Figure:
+    figure = figures.intervals([("All patients", overall), *rows], "AUC")
+    figure.axes[0].axvline(overall["estimate"], **_GUIDE)
+    return figure

@@ -1,0 +1,72 @@
+"""Who the patients are: their number, and their characteristics by outcome."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.arrays import FloatArray
+from swarmdx.core.cohort import Cohort
+from swarmdx.runs.sections.counts import FEWEST_SHOWN, MOST_LEVELS, Levels, is_measurement, masked
+
+_MOST_CHARACTERISTICS = 30
+
+
+def describe_data(cohort: Cohort, data_hash: str | None) -> dict[str, Any]:
+    outcome = cohort.outcome
+    return {
+        "rows": len(cohort.y),
+        "patients": len(cohort.y if cohort.groups is None else np.unique(cohort.groups)),
+        "excluded": {reason: rows for reason, rows in cohort.excluded.items() if rows},
+        "outcome": outcome.column,
+        "classes": outcome.classes,
+        "class_rows": np.bincount(cohort.y, minlength=len(outcome.classes)),
+        "positive": outcome.classes[1] if len(outcome.classes) == 2 else None,
+        "candidates": cohort.features.shape[1],
+        "kind": "images" if cohort.extraction else cohort.kind,
+        "hash": data_hash,
+    }
+
+
+def columns_to_describe(cohort: Cohort, panel: Sequence[str]) -> list[pd.Series]:
+    """The panel, then the other candidates if there are few enough to read."""
+    names = list(panel)
+    if cohort.features.shape[1] <= _MOST_CHARACTERISTICS:
+        names += list(cohort.features)
+    return [cohort.features[name] for name in names[: _MOST_CHARACTERISTICS * 2]]
+
+
+def characteristics(cohort: Cohort, columns: Sequence[pd.Series]) -> list[dict[str, Any]]:
+    """For each column, summaries and counts: first of all rows, then of each class."""
+    distinct = {column.name: column for column in columns}
+    return [_describe(cohort, column) for column in distinct.values()]
+
+
+def _describe(cohort: Cohort, column: pd.Series) -> dict[str, Any]:
+    n_classes = len(cohort.outcome.classes)
+    entry: dict[str, Any] = {"column": column.name, "summaries": [], "levels": []}
+    if is_measurement(column):
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        parts = [values, *(values[cohort.y == label] for label in range(n_classes))]
+        entry["summaries"] = [_quartiles(part[np.isfinite(part)]) for part in parts]
+    entry["unlisted"] = not entry["summaries"] and column.nunique() > MOST_LEVELS
+    if entry["summaries"] or entry["unlisted"]:
+        recorded = Levels(["Recorded", "Missing"], column.isna().to_numpy(dtype=np.intp))
+        missing = masked(recorded.count(cohort.y, n_classes))[1]
+        return entry | {
+            "levels": [{"level": "Missing", "counts": missing}] if missing[0] != 0 else []
+        }
+    levels = Levels.of(column)
+    rows = zip(levels.names, masked(levels.count(cohort.y, n_classes)), strict=True)
+    return entry | {"levels": [{"level": name, "counts": counts} for name, counts in rows]}
+
+
+def _quartiles(values: FloatArray) -> dict[str, float | None]:
+    """Rounded, and withheld for so few patients that they would spell out most of the values."""
+    if len(values) < FEWEST_SHOWN:
+        return dict.fromkeys(("median", "lower", "upper"))
+    lower, median, upper = (float(f"{q:.3g}") for q in np.quantile(values, [0.25, 0.5, 0.75]))
+    if len(values) < 2 * FEWEST_SHOWN:
+        return {"median": median, "lower": None, "upper": None}
+    return {"median": median, "lower": lower, "upper": upper}

@@ -1,0 +1,72 @@
+"""Performance by sex, site, age band or any other column."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.cohort import Cohort
+from swarmdx.core.errors import InputError, unknown_name
+from swarmdx.core.names import display_name, name_key
+from swarmdx.runs.sections.counts import FEWEST_SHOWN, MOST_LEVELS, Levels, is_measurement, masked
+from swarmdx.validation.heldout import HeldOut
+
+_MEASURES = ("auc", "accuracy", "sensitivity", "specificity", "brier")
+_MOST_BANDS = 4
+_ROWS_PER_BAND = 40
+
+
+def subgroup_columns(cohort: Cohort, names: Sequence[str]) -> list[pd.Series]:
+    """The columns that `--subgroup` names. Call it before a search, to refuse a mistake early."""
+    if not names:
+        return []
+    frames = {name: frame for frame in (cohort.others, cohort.features) for name in frame}
+    by_key = {name_key(name): name for name in frames}
+    columns = []
+    for asked in names:
+        name = asked if asked in frames else by_key.get(name_key(asked))
+        if name is None:
+            raise unknown_name("column", asked, frames)
+        column = frames[name][name]
+        if name == cohort.id_column or (
+            not is_measurement(column) and column.nunique() > MOST_LEVELS
+        ):
+            raise InputError(
+                f"{name!r} has {column.nunique():,} different values, and a report may not name "
+                f"patients. Give --subgroup a measurement, or a column of up to {MOST_LEVELS} "
+                "categories, such as sex or site."
+            )
+        columns.append(column)
+    return columns
+
+
+def subgroup_performance(held_out: HeldOut, column: pd.Series) -> dict[str, Any]:
+    levels = Levels.of(_banded(column) if is_measurement(column) else column)
+    counts = levels.count(held_out.y, held_out.n_classes)
+    rows = []
+    for level, (name, shown) in enumerate(zip(levels.names, masked(counts), strict=True)):
+        measures = None
+        if counts[level, counts.any(axis=0)].min() >= FEWEST_SHOWN:
+            performance = held_out.among(levels.codes == level).performance()
+            # In full, a proportion's digits would give away a hidden count.
+            measures = {m: asdict(performance[m].map(lambda v: round(v, 2))) for m in _MEASURES}
+        rows.append({"level": name, "counts": shown, "performance": measures})
+    return {"column": column.name, "levels": rows}
+
+
+def _banded(column: pd.Series) -> pd.Series:
+    """A measurement in bands of about equal size, cut at rounded values."""
+    n_bands = int(np.clip(column.count() // _ROWS_PER_BAND, 2, _MOST_BANDS))
+    quantiles = column.quantile(np.arange(1, n_bands) / n_bands)
+    digits = 2 if column.std() > abs(column.median()) / 10 else 4
+    cuts = sorted({float(f"{quantile:.{digits}g}") for quantile in quantiles})
+    ends = [display_name(cut) for cut in cuts]
+    names = [
+        f"up to {ends[0]}",
+        *(f"over {low}, up to {high}" for low, high in pairwise(ends)),
+        f"over {ends[-1]}",
+    ]
+    return pd.cut(column, [-np.inf, *cuts, np.inf], labels=names)

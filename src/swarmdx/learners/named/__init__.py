@@ -1,0 +1,1 @@
+"""One module for each name in the catalogue, each with its `LEARNER`."""

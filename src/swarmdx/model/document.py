@@ -1,0 +1,76 @@
+"""The envelope of model.json: its format number, checksum and size limit."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from swarmdx.core.errors import InputError
+from swarmdx.core.files import write_text
+
+FORMAT = 1
+FILE_NAME = "model.json"
+MAX_BYTES = 500_000_000
+_KIND = "swarmdx model"
+
+
+def write_document(path: Path, content: dict[str, Any]) -> None:
+    document = {"kind": _KIND, "format": FORMAT, **content}
+    document["sha256"] = checksum(document)
+    lines = [f" {_compact(key)}: {_compact(value)}" for key, value in document.items()]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    if len(text) > MAX_BYTES:
+        raise InputError(
+            f"The model would take {len(text) / 1e6:,.0f} MB, and the limit is "
+            f"{MAX_BYTES / 1e6:,.0f} MB. Choose a smaller learner, or fewer features."
+        )
+    write_text(path, text)
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """The content that `write_document` was given, if the file is whole and unchanged."""
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > MAX_BYTES
+            content = b"" if too_large else file.read(MAX_BYTES)
+    except OSError as error:
+        raise InputError(
+            f"Cannot open the model {path}: {error.strerror}. "
+            f"Give a finished run's folder, or its {FILE_NAME}."
+        ) from error
+    if too_large:
+        raise InputError(f"{path} is over {MAX_BYTES / 1e6:,.0f} MB, the limit for a model.")
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, "it is cut short, or is not JSON") from error
+    if not isinstance(document, dict) or document.get("kind") != _KIND:
+        raise InputError(f"{path} is not a swarmdx model. Give a run's folder, or its {FILE_NAME}.")
+    number = document.get("format")
+    if isinstance(number, int) and number > FORMAT:
+        raise InputError(
+            f"{path} has format {number}, from a newer swarmdx; this one reads format {FORMAT}. "
+            "Upgrade swarmdx."
+        )
+    try:
+        intact = document.pop("sha256", None) == checksum(document)
+    except (ValueError, RecursionError):
+        intact = False
+    if not intact or number != FORMAT:
+        raise damaged(path, "it was edited after it was saved, so its checksum does not match")
+    return {key: value for key, value in document.items() if key not in ("kind", "format")}
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """Of the content and not of the bytes, so that line ends and indentation may change."""
+    return hashlib.sha256(_compact(document, sort_keys=True).encode()).hexdigest()
+
+
+def damaged(path: Path, problem: object) -> InputError:
+    return InputError(
+        f"The model {path} is damaged: {problem}. Copy the original again, or refit the model."
+    )
+
+
+def _compact(value: Any, sort_keys: bool = False) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, sort_keys=sort_keys)

@@ -1,0 +1,144 @@
+"""From source columns to the matrix of z-scores that a predictor reads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
+from swarmdx.model.columns import UNKNOWN, Columns, Frame
+from swarmdx.model.records import require
+
+QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+MEDIAN = QUANTILES.index(0.5)
+OTHER = "(other)"
+
+# Far past any measurement, and small enough that no predictor overflows.
+_LARGEST_Z = 1e9
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The levels of a column. Each but the first has an indicator."""
+
+    levels: tuple[str, ...]
+    """The commonest comes first, and stands in for a missing value."""
+    pooled: bool
+    """Whether all other levels share a last indicator. If not, they count as the first."""
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The first level, then what each indicator stands for. There is always an indicator."""
+        shown = (*self.levels, OTHER) if self.pooled else self.levels
+        return shown + (OTHER,) * (2 - len(shown))
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Imputation, indicators and z-scores, learned by `tables.preparation.fit_encoding`."""
+
+    names: tuple[str, ...]
+    categories: Mapping[str, Categories]
+    """By name. Every other column is a number."""
+    quantiles: FloatArray
+    """(names, QUANTILES); zeros for a category. The median stands in for a missing number."""
+    missing_shares: FloatArray
+    """(names,)"""
+    means: FloatArray
+    """(encoded,)"""
+    scales: FloatArray
+    """(encoded,); 0 for a column that did not vary, which always encodes as 0."""
+
+    @cached_property
+    def is_category(self) -> BoolArray:
+        return np.array([name in self.categories for name in self.names], dtype=bool)
+
+    @cached_property
+    def sources(self) -> IntArray:
+        """The position in `names` of each encoded column."""
+        widths = np.ones(len(self.names), dtype=np.intp)
+        for source in np.flatnonzero(self.is_category):
+            widths[source] = len(self.categories[self.names[source]].shown) - 1
+        return np.repeat(np.arange(len(self.names)), widths)
+
+    @cached_property
+    def encoded_names(self) -> tuple[str, ...]:
+        names: list[str] = []
+        for name in self.names:
+            if name in self.categories:
+                names += [f"{name}={level}" for level in self.categories[name].shown[1:]]
+            else:
+                names.append(name)
+        return tuple(names)
+
+    @cached_property
+    def multipliers(self) -> FloatArray:
+        """The change in each encoded column for one unit of its source."""
+        return np.divide(1, self.scales, out=np.zeros(len(self.scales)), where=self.scales > 0)
+
+    def apply(self, frame: Frame) -> FloatArray:
+        """The matrix (rows, encoded columns)."""
+        return self.encode(self.read(Columns(frame, self.names, {})))
+
+    def read(self, columns: Columns) -> FloatArray:
+        """Values (rows, names): numbers with NaN for missing, and categories' level numbers."""
+        if not self.categories:
+            return columns.numbers(self.names)
+        values = np.empty((columns.n_rows, len(self.names)), order="F")
+        numeric = [name for name in self.names if name not in self.categories]
+        values[:, ~self.is_category] = columns.numbers(numeric)
+        for source in np.flatnonzero(self.is_category):
+            name = self.names[source]
+            values[:, source] = columns.level_numbers(name, self.categories[name].levels)
+        return values
+
+    def encode(self, values: FloatArray) -> FloatArray:
+        """The matrix for `values`, which are laid out as `read` gives them."""
+        matrix: FloatArray = values.T[self.sources].T
+        np.copyto(matrix, self.quantiles[self.sources, MEDIAN], where=np.isnan(matrix))
+        if self.categories:
+            for column, level in self._indicators:
+                matrix[:, column] = matrix[:, column] == level
+        matrix -= self.means
+        with np.errstate(over="ignore"):
+            matrix *= self.multipliers
+        return matrix.clip(-_LARGEST_Z, _LARGEST_Z, out=matrix)
+
+    def select(self, source_positions: Sequence[int] | IntArray) -> "Encoding":
+        """The encoding of some of the columns, which keep their order."""
+        kept = np.unique(np.asarray(source_positions, dtype=np.intp))
+        names = tuple(self.names[source] for source in kept)
+        encoded = np.isin(self.sources, kept)
+        return Encoding(
+            names,
+            {name: self.categories[name] for name in names if name in self.categories},
+            self.quantiles[kept],
+            self.missing_shares[kept],
+            self.means[encoded],
+            self.scales[encoded],
+        )
+
+    def check(self) -> None:
+        n_names = len(self.names)
+        require(0 < n_names == len(set(self.names)), "the columns need distinct names")
+        require(set(self.categories) <= set(self.names), "a category has no column")
+        require(
+            self.quantiles.shape == (n_names, len(QUANTILES))
+            and self.missing_shares.shape == (n_names,)
+            and self.means.shape == self.scales.shape == self.sources.shape,
+            "the encoding does not fit its columns",
+        )
+        require((self.scales >= 0).all(), "a scale is negative")
+
+    @cached_property
+    def _indicators(self) -> list[tuple[int, int]]:
+        """Each indicator's encoded column, and the level number that sets it."""
+        indicators = []
+        for source in np.flatnonzero(self.is_category):
+            first = int(np.searchsorted(self.sources, source))
+            categories = self.categories[self.names[source]]
+            for level in range(1, len(categories.shown)):
+                named = level < len(categories.levels)
+                indicators.append((first + level - 1, level if named else UNKNOWN))
+        return indicators

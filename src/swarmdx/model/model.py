@@ -1,0 +1,110 @@
+"""A fitted model: everything between a patient's measurements and a probability."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.cohort import Outcome
+from swarmdx.model.calibration import Calibration
+from swarmdx.model.columns import Columns, Frame
+from swarmdx.model.document import FILE_NAME, write_document
+from swarmdx.model.encoding import Encoding
+from swarmdx.model.normalisation import Normalisation
+from swarmdx.model.predictors import Predictor, in_blocks, require_shape
+from swarmdx.model.records import require, to_record
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Methods take a DataFrame or a mapping of columns, and find the columns by name."""
+
+    outcome: Outcome
+    encoding: Encoding
+    predictor: Predictor
+    calibration: Calibration
+    threshold: float | None
+    """The probability of the disease from which it is predicted. None: the likeliest class."""
+    learner: str
+    normalisation: Normalisation | None = None
+    """For gene expression; it comes before the encoding."""
+    missing_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    extraction: Mapping[str, Any] | None = None
+    id_column: str | None = None
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.outcome.column!r}: {self.learner}, {len(self.features)} features>"
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.encoding.names
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        """The features, or all the genes that the normalisation reads."""
+        return self.features if self.normalisation is None else tuple(self.normalisation.columns)
+
+    @property
+    def stores_rows(self) -> bool:
+        """Whether the saved file holds training patients' rows."""
+        return self.predictor.stores_rows
+
+    def values(self, frame: Frame) -> FloatArray:
+        """The features after normalisation and before imputation, as `Encoding.read` has them."""
+        if self.normalisation is None:
+            return self.encoding.read(Columns(frame, self.features, self.missing_codes))
+        genes = dict(
+            zip(self.normalisation.outputs, self.normalisation.apply(frame).T, strict=True)
+        )
+        return self.encoding.read(Columns(genes, self.features, {}))
+
+    def inputs(self, frame: Frame) -> FloatArray:
+        """The matrix that the predictor reads: (rows, encoded columns)."""
+        return self.encoding.encode(self.values(frame))
+
+    def predict_proba(self, frame: Frame) -> FloatArray:
+        """Calibrated probabilities (rows, classes), in the order of `outcome.classes`."""
+        return in_blocks(self.probabilities_of, self.values(frame), cells_per_row=8)
+
+    def probabilities_of(self, values: FloatArray) -> FloatArray:
+        return self.calibration.apply(self.predictor.scores(self.encoding.encode(values)))
+
+    def decide(self, probabilities: FloatArray) -> IntArray:
+        """Class numbers."""
+        if self.threshold is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        return (probabilities[:, 1] >= self.threshold).astype(np.intp)
+
+    def predict(self, frame: Frame) -> Array:
+        """Class names."""
+        return np.array(self.outcome.classes, dtype=object)[self.decide(self.predict_proba(frame))]
+
+    def save(self, path: str | Path) -> None:
+        """Write the file `path`, or model.json if `path` is a folder."""
+        self.check()
+        record = to_record(self)
+        # Notes on columns that the model does not read would only give their names away.
+        used = {*self.features, *self.required_columns, self.outcome.column}
+        for notes in ("missing_codes", "aliases"):
+            record[notes] = {name: note for name, note in record[notes].items() if name in used}
+        write_document(model_file(path), {"holds_patient_rows": self.stores_rows, **record})
+
+    def check(self) -> None:
+        """Raise `MalformedError` unless the parts fit together."""
+        n_classes = len(self.outcome.classes)
+        require(n_classes >= 2, "a model needs two classes")
+        require(self.threshold is None or n_classes == 2, "a threshold needs exactly two classes")
+        require_shape(self.calibration.offsets, n_classes)
+        self.encoding.check()
+        self.predictor.check(len(self.encoding.sources), n_classes)
+        if self.normalisation is not None:
+            require(set(self.features) <= set(self.normalisation.outputs), "a gene has no source")
+
+
+def model_file(path: str | Path) -> Path:
+    path = Path(path)
+    return path / FILE_NAME if path.is_dir() else path

@@ -1,0 +1,145 @@
+"""Any table to features, and the encoding that is learned from training rows without labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.arrays import FloatArray
+from swarmdx.core.errors import InputError, list_names
+from swarmdx.core.names import display_name, name_key
+from swarmdx.model.columns import Columns
+from swarmdx.model.encoding import MEDIAN, QUANTILES, Categories, Encoding
+from swarmdx.tables.values import Kind, Typing, type_columns
+
+FEWEST_PATIENTS = 5
+"""No saved number or level rests on fewer."""
+MAX_LEVELS = 32
+
+# A rare level's z-score would otherwise outweigh every measurement in a distance.
+_LEAST_INDICATOR_SCALE = 0.25
+
+
+def as_features(X: Any) -> pd.DataFrame:
+    """`X` with text names and a `RangeIndex`, and each column `float64` or `category`."""
+    frame = X if isinstance(X, pd.DataFrame) else _as_frame(X)
+    if frame.columns.inferred_type != "string":
+        numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+        names = [f"x{name}" if numbered else str(name) for name in frame.columns]
+        frame = frame.set_axis(names, axis=1)
+    if frame.columns.has_duplicates:
+        repeated = list_names(frame.columns[frame.columns.duplicated()].unique())
+        raise InputError(f"More than one column is named {repeated}. Rename or drop the others.")
+    if not (
+        isinstance(frame.index, pd.RangeIndex) and frame.index.equals(pd.RangeIndex(len(frame)))
+    ):
+        frame = frame.reset_index(drop=True)
+    dtypes = frame.dtypes.to_numpy()
+    others = frame.columns[dtypes != np.dtype(float)]
+    if not len(others):
+        return frame
+    if all(dtype.kind in "fiu" for dtype in set(dtypes)):
+        return pd.DataFrame(frame.to_numpy(dtype=float, na_value=np.nan), columns=frame.columns)
+    return pd.concat([frame.drop(columns=others), _typed(frame[others])], axis=1)[frame.columns]
+
+
+def fit_encoding(frame: pd.DataFrame) -> Encoding:
+    """Learn imputation, levels, z-scores and ranges from a frame of `as_features`' form."""
+    if not frame.size:
+        raise InputError("There is nothing to learn from: the table has no row or no column.")
+    names = tuple(frame.columns.tolist())
+    is_category = frame.dtypes.to_numpy() != np.dtype(float)
+    ordered = Columns(frame, names, {}).numbers(frame.columns[~is_category].tolist())
+    ordered.sort(axis=0)
+
+    quantiles = np.zeros((len(names), len(QUANTILES)))
+    missing_shares = np.zeros(len(names))
+    missing_shares[~is_category] = np.isnan(ordered).mean(axis=0)
+    quantiles[~is_category] = _smooth_sorted_quantiles(ordered, np.array(QUANTILES))
+    means, scales = _moments(ordered, quantiles[~is_category, MEDIAN])
+
+    categories, places, shares = {}, [], []
+    for earlier, source in enumerate(np.flatnonzero(is_category)):
+        column = frame[names[source]]
+        categories[names[source]], level_shares = _fit_categories(column)
+        missing_shares[source] = column.isna().mean()
+        places += [source - earlier] * len(level_shares)
+        shares += level_shares
+    spreads = np.sqrt(np.multiply(shares, np.subtract(1, shares)))
+    spreads = np.where(spreads > 0, np.maximum(spreads, _LEAST_INDICATOR_SCALE), 0)
+    at = np.array(places, dtype=np.intp)
+    means, scales = np.insert(means, at, shares), np.insert(scales, at, spreads)
+    return Encoding(names, categories, quantiles, missing_shares, means, scales)
+
+
+def smooth_quantiles(matrix: FloatArray, levels: FloatArray) -> FloatArray:
+    """Quantiles (columns, levels) that are means of five or six neighbouring values.
+
+    An ordinary quantile is often one patient's value. NaN is ignored.
+    """
+    return _smooth_sorted_quantiles(np.sort(matrix, axis=0), levels)
+
+
+def _smooth_sorted_quantiles(ordered: FloatArray, levels: FloatArray) -> FloatArray:
+    window = min(FEWEST_PATIENTS, len(ordered))
+    counts = (~np.isnan(ordered)).sum(axis=0)[:, None]
+    start = np.clip(levels * (counts - 1) - (window - 1) / 2, 0, np.maximum(counts - window, 0))
+    columns = np.arange(ordered.shape[1])[:, None]
+    lowest = ordered[np.floor(start).astype(np.intp), columns]
+    # Summed as differences, so that equal values give exactly that value.
+    rises = sum(
+        ordered[rounded(start).astype(np.intp) + step, columns] - lowest
+        for rounded in (np.floor, np.ceil)
+        for step in range(window)
+    )
+    return np.where(counts >= window, lowest + rises / (2 * window), 0.0)
+
+
+def _moments(ordered: FloatArray, medians: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Means and standard deviations after imputation. Overwrites `ordered`."""
+    too_few = np.isnan(ordered[min(FEWEST_PATIENTS, len(ordered)) - 1])
+    ordered -= medians
+    np.copyto(ordered, 0, where=np.isnan(ordered) | too_few)
+    shift = ordered.mean(axis=0)
+    ordered -= shift
+    scales = np.sqrt(np.einsum("ij,ij->j", ordered, ordered) / len(ordered))
+    # What is left of a constant after rounding is not variation.
+    return medians + shift, np.where(scales > 1e-12 * np.abs(medians), scales, 0)
+
+
+def _fit_categories(column: pd.Series) -> tuple[Categories, list[float]]:
+    """The levels, and the share of rows that set each indicator."""
+    counts = column.value_counts()
+    ranked = sorted(counts.items(), key=lambda level: (-level[1], name_key(level[0])))
+    kept = {display_name(name): n for name, n in ranked[:MAX_LEVELS] if n >= FEWEST_PATIENTS}
+    n_rare = int(counts.sum()) - sum(kept.values())
+    categories = Categories(tuple(kept), pooled=bool(kept) and n_rare >= FEWEST_PATIENTS)
+    indicated = [*list(kept.values())[1:], *([n_rare] if categories.pooled else [])]
+    return categories, [count / len(column) for count in indicated] or [0.0]
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if hasattr(X, "keys") and not hasattr(X, "shape"):
+        return pd.DataFrame(X)
+    matrix = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if matrix.ndim != 2:
+        raise InputError(
+            f"X must have a row for each patient and a column for each measurement, but its "
+            f"shape is {matrix.shape}. Reshape your data."
+        )
+    return pd.DataFrame(matrix, columns=getattr(X, "columns", None))
+
+
+def _typed(columns: pd.DataFrame) -> pd.DataFrame:
+    """Read cells by the same rules as a file's, except that a category stays one."""
+    kinds: dict[str, Kind] = {}
+    for name, dtype in columns.dtypes.items():
+        if dtype.kind in "Mmc":
+            raise InputError(
+                f"Column {name!r} holds {dtype} values, which cannot be predictors. "
+                "Drop it, or turn it into a number such as an age."
+            )
+        if dtype == "category":
+            kinds[name] = "category"
+    from_one = columns.set_axis(pd.RangeIndex(1, len(columns) + 1))
+    return type_columns(from_one, Typing(kinds)).reset_index(drop=True)

@@ -39,6 +39,7 @@ class Run:
     def __init__(
         self, optimizer: Optimizer, cube: Cube, budget: int, seed: int, swarms: int = 1
     ) -> None:
+        check_budget(budget)
         self.optimizer, self.cube, self.budget, self.swarms = optimizer, cube, budget, swarms
         self.dimensions = cube.dimensions
         self.rng = np.random.Generator(np.random.SFC64(seed))
@@ -105,6 +106,11 @@ class Run:
             cost = costs.take(lowest + _offsets(*costs.shape))
             np.copyto(self.best, self.pick(x, lowest), where=(cost < self.best_cost)[..., None])
             np.minimum(self.best_cost, cost, out=self.best_cost)
+
+
+def check_budget(budget: int) -> None:
+    if not isinstance(budget, int | np.integer) or budget < 1:
+        raise InputError(f"The budget must be a whole number of 1 or more, not {budget!r}.")
 
 
 @cache

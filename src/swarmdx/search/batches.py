@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -20,17 +21,20 @@ _SHARES_PER_WORKER = 2
 @contextmanager
 def in_shares(
     function: Callable[[Masks, Params], Result], n_jobs: int | None, threads: bool
-) -> Iterator[Callable[[Masks, Params], list[Result]]]:
-    """A function that applies `function` to consecutive shares of a batch, in parallel."""
+) -> Iterator[Callable[[Masks, Params], list[tuple[Masks, Result]]]]:
+    """A function that applies `function` to shares of a batch, in parallel.
+
+    It gives each share's masks and result, in order.
+    """
     n_workers = effective_n_jobs(n_jobs)
     n_shares = _SHARES_PER_WORKER * n_workers
     if n_workers == 1:
-        yield lambda masks, params: [function(masks, params)]
+        yield lambda masks, params: [(masks, function(masks, params))]
     elif threads:
         # joblib looks for results every 10 ms, which is longer than a compiled batch takes.
         with ThreadPoolExecutor(n_workers) as pool:
             yield lambda masks, params: list(
-                pool.map(lambda share: function(*share), _split(masks, params, n_shares))
+                pool.map(partial(_apply, function), _split(masks, params, n_shares))
             )
     else:
         workers = Workers(n_workers)
@@ -48,5 +52,7 @@ def _split(masks: Masks, params: Params, n_shares: int) -> list[tuple[Masks, Par
     ]
 
 
-def _apply(function: Callable[[Masks, Params], Result], share: tuple[Masks, Params]) -> Result:
-    return function(*share)
+def _apply(
+    function: Callable[[Masks, Params], Result], share: tuple[Masks, Params]
+) -> tuple[Masks, Result]:
+    return share[0], function(*share)

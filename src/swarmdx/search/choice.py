@@ -6,7 +6,7 @@ from swarmdx.core.errors import InputError
 from swarmdx.optimizers.base import Optimizer
 from swarmdx.optimizers.catalogue import get_optimizer
 from swarmdx.optimizers.exhaustive import Exhaustive
-from swarmdx.optimizers.run import Cube, Run
+from swarmdx.optimizers.run import Cube, Run, check_budget
 from swarmdx.search.spaces import JointSpace, SubsetSpace
 
 DEFAULT_BUDGET = 1020
@@ -16,8 +16,8 @@ _LARGEST_EXHAUSTIVE = 2**20
 
 def plan_run(cube: Cube, optimizer: str | Optimizer, budget: int | None, seed: int) -> Run:
     """The run for these options, with `auto` and a missing budget resolved."""
-    if budget is not None and (not isinstance(budget, int | np.integer) or budget < 1):
-        raise InputError(f"The budget must be a whole number of 1 or more, not {budget!r}.")
+    if budget is not None:
+        check_budget(budget)
     if optimizer == "auto":
         optimizer = _best_known(cube, budget or DEFAULT_BUDGET)
     chosen = get_optimizer(optimizer)

@@ -17,7 +17,6 @@ from swarmdx.search.batches import in_shares
 from swarmdx.search.choice import plan_run
 from swarmdx.search.spaces import Masks, Params, Space
 
-Cost: TypeAlias = Callable[[Masks, Params], FloatArray]
 Cache: TypeAlias = dict[Hashable, float]
 
 
@@ -55,7 +54,7 @@ class SearchResult:
 
 def search(
     space: Space,
-    cost: Cost,
+    cost: Callable[[Masks, Params], Any],
     *,
     optimizer: str | Optimizer = "auto",
     budget: int | None = None,
@@ -64,12 +63,15 @@ def search(
     n_jobs: int | None = None,
     threads: bool = False,
     cache: Cache | None = None,
+    collect: Callable[[Masks, Any], FloatArray] = lambda masks, costs: costs,
 ) -> SearchResult:
     """Find the candidate of `space` with the lowest `cost`.
 
     `cost(masks, params)` gets a batch of distinct candidates that are not yet in `cache`, a dict
     that searches on the same cost may share. Repeats count against `budget` all the same, so the
     cache never changes a result. Workers are processes, or `threads` if `cost` releases the GIL.
+    A `cost` that returns more than costs needs `collect`, which gets each of its results in this
+    process, in order, and gives the costs.
     """
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"The time limit must be above 0 seconds, not {time_limit!r}.")
@@ -81,7 +83,8 @@ def search(
     with in_shares(cost, n_jobs, threads) as cost_of_shares:
 
         def score(keys: Sequence[Hashable]) -> None:
-            costs = np.concatenate(cost_of_shares(*space.candidates(keys)))
+            shares = cost_of_shares(*space.candidates(keys))
+            costs = np.concatenate([collect(*share) for share in shares])
             known.update(zip(keys, np.fmin(costs, np.inf).tolist(), strict=True))
 
         def evaluate(positions: FloatArray) -> FloatArray:

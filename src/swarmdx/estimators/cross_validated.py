@@ -1,0 +1,91 @@
+"""A search whose cost is an estimator's cross-validated score."""
+
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.utils.multiclass import type_of_target
+from threadpoolctl import threadpool_limits
+
+from swarmdx.core.arrays import FloatArray, Folds
+from swarmdx.core.copies import group_copies
+from swarmdx.core.errors import InputError
+from swarmdx.fitness.engine import Fitness, resolve_folds
+from swarmdx.search.driver import SearchResult, search
+from swarmdx.search.spaces import Masks, Params, Space
+
+
+class AllFailedError(InputError, TypeError):
+    """Also a TypeError, which is what scikit-learn's callers expect of data of the wrong type."""
+
+
+@dataclass(frozen=True)
+class ScoredSearch:
+    result: SearchResult
+    scores: FloatArray
+    """(candidates, folds), in the order of `result.costs`."""
+
+    @property
+    def best_index(self) -> int:
+        return int(np.argmin(list(self.result.costs.values())))
+
+
+def search_folds(estimator: Any, cv: Any, X: Any, y: Any, groups: Any, seed: int) -> Folds:
+    """`cv` as folds. A number keeps groups and copied rows together; a splitter has its way."""
+    classifier = is_classifier(estimator)
+    for name, values in (("y", y), ("groups", groups)):
+        if values is not None and len(values := np.asarray(values)) != X.shape[0]:
+            raise InputError(f"X has {X.shape[0]:,} rows but {name} has {len(values):,}.")
+    if cv is None or isinstance(cv, Integral):
+        labelled = classifier and y is not None and type_of_target(y) in ("binary", "multiclass")
+        rows = X.reshape(len(X), -1) if isinstance(X, np.ndarray) else X
+        if isinstance(rows, np.ndarray) and rows.dtype == object:
+            rows = rows.astype(str)  # Its items may be unhashable.
+        groups = group_copies(rows, np.asarray(y) if labelled else None, groups, int(cv or 5))
+    return resolve_folds(cv, X, y, groups, classifier=classifier, seed=seed)
+
+
+def search_by_fitness(
+    space: Space, fitness: Fitness, *, size_penalty: float = 0.0, **options: Any
+) -> ScoredSearch:
+    """Search for the best mean score, less `size_penalty` a feature. `options` go to `search`."""
+    scores: list[FloatArray] = []
+    errors: dict[str, None] = {}
+
+    def cost_of(masks: Masks, share: tuple[FloatArray, list[str]]) -> FloatArray:
+        scores.append(share[0])
+        errors.update(dict.fromkeys(share[1]))
+        penalty = 0.0 if masks is None else size_penalty * _sizes(masks)
+        return np.asarray(penalty - share[0].mean(axis=1))
+
+    # BLAS threads would change the order of sums, and so the result, with the worker count.
+    with threadpool_limits(1):
+        work = partial(_score, fitness)
+        result = search(space, work, threads=fitness.compiled, collect=cost_of, **options)
+
+    failed = sum(cost == np.inf for cost in result.costs.values())
+    cause = f"The first failure was {next(iter(errors))}" if errors else "A fold's score was NaN."
+    if failed == result.n_evaluations:
+        raise AllFailedError(f"All {failed:,} candidates failed. {cause}")
+    if failed:
+        warnings.warn(
+            f"{failed:,} of {result.n_evaluations:,} candidates failed, and rank last. {cause}",
+            FitFailedWarning,
+            stacklevel=3,
+        )
+    return ScoredSearch(result, np.concatenate(scores))
+
+
+def _score(fitness: Fitness, masks: Masks, params: Params) -> tuple[FloatArray, list[str]]:
+    """The errors travel with the scores, since a worker process holds a copy of `fitness`."""
+    return fitness(masks, params), fitness.errors
+
+
+def _sizes(masks: Any) -> FloatArray:
+    # Row by row is the quick way to count a wide mask.
+    return np.array([np.count_nonzero(mask) for mask in masks], dtype=float)

@@ -1,0 +1,197 @@
+"""Feature selection for any scikit-learn estimator."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pandas.api.types import is_numeric_dtype
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
+
+from swarmdx.core.arrays import BoolArray, Folds
+from swarmdx.core.errors import InputError, unknown_name
+from swarmdx.core.seeds import RandomState, as_seed, derive_seed
+from swarmdx.estimators.cross_validated import search_by_fitness, search_folds
+from swarmdx.estimators.numeric import Numeric, as_numeric, column_strengths
+from swarmdx.fitness.engine import Fitness, make_fitness
+from swarmdx.optimizers.base import Optimizer
+from swarmdx.search.spaces import SubsetSpace
+
+# Too small to outweigh a real difference in score, so it only settles ties for the smaller subset.
+_TIE_BREAK = 1e-12
+# Past this many columns, or under a cap, the search starts from those that are strong alone.
+_WIDE = 200
+
+
+class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Select the columns on which `estimator` has the best cross-validated score.
+
+    Parameters
+    ----------
+    estimator : classifier, regressor or pipeline
+        If it cannot take missing values or text, the search gives it medians and one-hot columns
+        in their place. `transform` always returns the columns as they came.
+    optimizer : str or Optimizer, default="auto"
+    max_features : int, optional
+        The most columns to keep. On wide data, a cap makes the search quicker and better.
+    required : sequence of column names or numbers
+        Columns that every subset holds. They count toward `max_features`.
+    size_penalty : float, default=0
+        The score that a column must add to be worth keeping. Ties go to the smaller subset.
+    cv : int, splitter or iterable of (train, test), default=5
+        A number gives shuffled folds, stratified for a classifier, that keep groups and copied
+        rows together.
+    scoring : str or callable, optional
+        As in `cross_val_score`.
+    budget : int, default=1020
+        The subsets to propose. One proposed twice counts twice, but is scored once.
+    time_limit : float, optional
+        Seconds after which the search stops.
+    random_state : int, Generator or None, default=0
+        Seeds the folds, the search, and the estimator if its own `random_state` is unset.
+    n_jobs : int, optional
+        The result is the same at any value.
+
+    Attributes
+    ----------
+    support_ : boolean array of shape (n_features_in_,)
+    best_score_ : float
+        The chosen subset's mean score. It is optimistic, being the best of many; `evaluate`
+        gives the estimate for new rows.
+    curve_ : array
+        The best score, less any size penalty, after each proposal.
+    n_evaluations_ : int
+        The distinct subsets scored.
+    optimizer_ : str
+        The name of the optimizer that ran.
+    """
+
+    # Groups that are routed past the selector unseen would leak, so it asks for them.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        optimizer: str | Optimizer = "auto",
+        max_features: int | None = None,
+        required: Iterable[str | int] = (),
+        size_penalty: float = 0.0,
+        cv: Any = 5,
+        scoring: Any = None,
+        budget: int | None = None,
+        time_limit: float | None = None,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.optimizer = optimizer
+        self.max_features = max_features
+        self.required = required
+        self.size_penalty = size_penalty
+        self.cv = cv
+        self.scoring = scoring
+        self.budget = budget
+        self.time_limit = time_limit
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search the columns of `X`. Rows that share a value of `groups` stay in one fold."""
+        X, y = self._check_data(X, y)
+        if not 0 <= self.size_penalty < np.inf:
+            raise InputError(f"size_penalty must be 0 or more, not {self.size_penalty!r}.")
+        seed = as_seed(self.random_state)
+        numeric = as_numeric(X)
+        prior = None
+        if y.ndim == 1 and (self.max_features is not None or self.n_features_in_ > _WIDE):
+            prior = column_strengths(numeric, y, is_classifier(self.estimator))
+        space = SubsetSpace(self.n_features_in_, self.max_features, self._required(), prior=prior)
+        folds = search_folds(self.estimator, self.cv, X, y, groups, seed)
+
+        found = search_by_fitness(
+            space,
+            self._fitness(X, numeric, y, folds, seed),
+            size_penalty=self.size_penalty + _TIE_BREAK,
+            optimizer=self.optimizer,
+            budget=self.budget,
+            seed=derive_seed(seed, "search"),
+            time_limit=self.time_limit,
+            n_jobs=self.n_jobs,
+        )
+        self.support_ = np.asarray(found.result.mask)
+        self.best_score_ = float(found.scores[found.best_index].mean())
+        self.curve_ = -found.result.curve
+        self.n_evaluations_ = found.result.n_evaluations
+        self.optimizer_ = found.result.optimizer
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns. A frame with text or categories stays a frame, to keep them."""
+        check_is_fitted(self)
+        if not hasattr(X, "iloc") or X.ndim != 2 or all(map(is_numeric_dtype, set(X.dtypes))):
+            return super().transform(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return X.iloc[:, self.support_]
+
+    def _check_data(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """A frame stays a frame, with its column types."""
+        validate_data(self, X, y, skip_check_array=True)
+        checked, y = check_X_y(
+            np.empty(X.shape, dtype=bool) if hasattr(X, "iloc") else X,
+            y,
+            accept_sparse="csr",
+            dtype=None,
+            ensure_all_finite=False,
+            ensure_min_samples=2,
+            multi_output=True,
+            estimator=self,
+        )
+        if y.shape[1:] == (1,):
+            y = y.ravel()
+        if is_classifier(self.estimator):
+            check_classification_targets(y)
+            if len(np.unique(y)) < 2:
+                raise InputError("y has only one class, so no column can tell classes apart.")
+        return X if hasattr(X, "iloc") else checked, y
+
+    def _required(self) -> list[int]:
+        names = list(getattr(self, "feature_names_in_", ()))
+        columns = [self.required] if isinstance(self.required, str | int) else list(self.required)
+        for column in columns:
+            if isinstance(column, str) and column not in names:
+                if not names:
+                    raise InputError(f"X has no column names, so require {column!r} by number.")
+                raise unknown_name("column", column, names)
+        return [names.index(column) if isinstance(column, str) else column for column in columns]
+
+    def _fitness(self, X: Any, numeric: Numeric, y: Any, folds: Folds, seed: int) -> Fitness:
+        """The fitness on `X` as it is, if the estimator can take that."""
+        options = {"scoring": self.scoring, "seed": seed}
+        if numeric.changed:
+            trial = make_fitness(self.estimator, X, y, folds[:1], **options)
+            trial(None)
+            if trial.errors:
+                matrix = numeric.with_gaps if self._takes_nan() else numeric.matrix
+                return make_fitness(
+                    self.estimator, matrix, y, folds, sources=numeric.sources, **options
+                )
+        return make_fitness(self.estimator, X, y, folds, **options)
+
+    def _takes_nan(self) -> bool:
+        return bool(get_tags(self.estimator).input_tags.allow_nan)
+
+    def _get_support_mask(self) -> BoolArray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -111,7 +111,7 @@ class HeldOut:
     def confusion(self) -> FloatArray:
         """Rows by true and predicted class, as a mean over the repeats."""
         total = np.sum(self._fold_confusions, axis=0)
-        return np.asarray(total * (len(self.y) / total.sum()))
+        return np.asarray(total * len(self.y) / total.sum())
 
     @cached_property
     def fold_aucs(self) -> FloatArray:

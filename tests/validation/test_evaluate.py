@@ -1,0 +1,171 @@
+import numpy as np
+import pandas as pd
+import pytest
+from joblib import parallel_config
+from scipy.sparse import csr_array
+from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.datasets import load_iris, make_classification
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import ExtraTreeClassifier
+
+from swarmdx.core.errors import InputError
+from swarmdx.core.splits import make_folds
+from swarmdx.core.workers import Workers
+from swarmdx.validation.evaluate import evaluate
+from swarmdx.validation.outer import run_folds
+
+X, Y = make_classification(120, 6, weights=[0.65], random_state=0)
+
+
+class RecordsGroups(TransformerMixin, BaseEstimator):
+    def fit(self, X, y, groups=None):
+        self.groups_ = groups
+        return self
+
+    def transform(self, X):
+        return X
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), SVC()])
+def test_fold_aucs_are_scikit_learns(estimator):
+    expected = cross_val_score(estimator, X, Y, cv=make_folds(Y, None, 5, 3), scoring="roc_auc")
+    evaluation = evaluate(estimator, X, Y)
+    assert evaluation.fold_scores["auc"].to_numpy() == pytest.approx(expected)
+    assert evaluation.performance["auc"].estimate == pytest.approx(expected.mean())
+    assert np.isnan(evaluation.performance["brier"].estimate) == isinstance(estimator, SVC)
+
+
+def test_selection_inside_the_pipeline_finds_nothing_in_noise():
+    noise = np.random.default_rng(0).normal(size=(70, 2000))
+    auc = evaluate(
+        make_pipeline(SelectKBest(), GaussianNB()), noise, np.arange(70) % 2
+    ).performance["auc"]
+    assert auc.low < 0.5 < auc.high
+
+
+def test_copied_rows_cannot_be_looked_up():
+    noise = np.random.default_rng(0).normal(size=(100, 5))
+    evaluation = evaluate(KNeighborsClassifier(1), np.tile(noise, (3, 1)), np.arange(300) % 2)
+    assert evaluation.performance["auc"].estimate < 0.65
+    assert "300 rows in 100 groups" in repr(evaluation)
+
+
+def test_held_out_rows_cannot_change_their_folds_model():
+    fold = make_folds(Y)[:1]
+    other_X, other_y = X.copy(), Y.copy()
+    other_X[fold[0][1]], other_y[fold[0][1]] = 99, 1
+    options = {
+        "workers": Workers(),
+        "stage": "",
+        "seed": 0,
+        "inspect": lambda m, _: m.coef_.tolist(),
+    }
+    first, second = (
+        run_folds(LogisticRegression(), *rows, None, fold, **options)[0]
+        for rows in ((X, Y), (other_X, other_y))
+    )
+    assert first.details == second.details
+
+
+def test_groups_reach_a_pipelines_steps():
+    groups = np.arange(120) // 3
+    folds = make_folds(Y, groups)
+    pipeline = make_pipeline(RecordsGroups(), "passthrough", GaussianNB())
+    results = run_folds(
+        pipeline,
+        X,
+        Y,
+        groups,
+        folds,
+        workers=Workers(),
+        stage="",
+        seed=0,
+        inspect=lambda m, _: m[0].groups_,
+    )
+    assert np.array_equal(results[0].details, groups[folds[0][0]])
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_reach_a_search_that_splits_by_them(routing):
+    search = GridSearchCV(GaussianNB(), {}, cv=GroupKFold(2))
+    patients = [f"p{row // 3}" for row in range(120)]
+    with config_context(enable_metadata_routing=routing):
+        assert evaluate(search, X, Y, patients, repeats=1).performance["auc"].estimate > 0.8
+
+
+@pytest.mark.parametrize(
+    ("names", "positive"),
+    [
+        (["healthy", "diabetic"], None),
+        (["b", "a"], "a"),
+        (["a", "b"], None),
+        ([False, True], None),
+        ([2, 1], 1),
+    ],
+)
+def test_labels_of_any_type_give_the_same_result(names, positive):
+    estimator = LogisticRegression(class_weight={names[0]: 1, names[1]: 3})
+    named = evaluate(estimator, pd.DataFrame(X), pd.Series(names)[Y], positive=positive, repeats=1)
+    numbered = evaluate(LogisticRegression(class_weight={0: 1, 1: 3}), X, Y, repeats=1)
+    assert named.positive == str(names[1])
+    pd.testing.assert_frame_equal(named.to_frame(), numbered.to_frame(), atol=1e-4)
+
+
+def test_several_classes_stand_alone_or_against_the_rest():
+    iris = load_iris()
+    labels = iris.target_names[iris.target]
+    assert evaluate(GaussianNB(), iris.data, labels).confusion.sum(axis=1).tolist() == [50] * 3
+    merged = evaluate(GaussianNB(), iris.data, labels, positive=["setosa", "virginica"])
+    assert merged.confusion.sum(axis=1).tolist() == pytest.approx([50, 100])
+
+
+def test_sparse_matrices_and_lists_work():
+    results = [
+        evaluate(LogisticRegression(), rows, list(Y), repeats=1)
+        for rows in (csr_array(X), X.tolist())
+    ]
+    pd.testing.assert_frame_equal(results[0].to_frame(), results[1].to_frame(), atol=1e-4)
+
+
+def test_an_unseeded_estimator_gives_the_same_result_at_any_worker_count():
+    with parallel_config(backend="threading"):
+        one, two = (evaluate(ExtraTreeClassifier(), X, Y, n_jobs=n).to_frame() for n in (1, 2))
+    pd.testing.assert_frame_equal(one, two)
+
+
+def test_a_difference_needs_shared_folds():
+    good, poor = evaluate(GaussianNB(), X, Y), evaluate(GaussianNB(), X[::-1], Y)
+    assert good.difference(poor).low > 0
+    assert good.difference(poor, "mcc").estimate == pytest.approx(
+        (good.fold_scores - poor.fold_scores)["mcc"].mean()
+    )
+    with pytest.raises(InputError, match="same folds"):
+        good.difference(evaluate(GaussianNB(), X, Y, random_state=1))
+
+
+def test_a_notebook_shows_labels_as_text():
+    html = evaluate(GaussianNB(), X, np.array(["<a>", "<b>"])[Y])._repr_html_()
+    assert "&lt;b&gt;" in html
+    assert "Matthews correlation" in html
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"estimator": LinearRegression()}, "classifier"),
+        ({"y": np.where(np.arange(120) < 2, np.nan, Y)}, "lacks a label in 2 rows"),
+        ({"y": np.zeros(120)}, "two classes"),
+        ({"positive": "7"}, "no label"),
+        ({"folds": GroupKFold()}, "count"),
+    ],
+)
+def test_mistakes_are_named(change, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(**{"estimator": GaussianNB(), "X": X, "y": Y} | change)

@@ -10,6 +10,8 @@ from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
 from swarmdx.model.columns import UNKNOWN, Columns, Frame
 from swarmdx.model.records import require
 
+FEWEST_PATIENTS = 5
+"""No quantile or level rests on fewer."""
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 MEDIAN = QUANTILES.index(0.5)
 OTHER = "(other)"
@@ -61,6 +63,11 @@ class Encoding:
         for source in np.flatnonzero(self.is_category):
             widths[source] = len(self.categories[self.names[source]].shown) - 1
         return np.repeat(np.arange(len(self.names)), widths)
+
+    @cached_property
+    def first_inputs(self) -> IntArray:
+        """The first encoded column of each name."""
+        return np.searchsorted(self.sources, np.arange(len(self.names)))
 
     @cached_property
     def encoded_names(self) -> tuple[str, ...]:
@@ -136,7 +143,7 @@ class Encoding:
         """Each indicator's encoded column, and the level number that sets it."""
         indicators = []
         for source in np.flatnonzero(self.is_category):
-            first = int(np.searchsorted(self.sources, source))
+            first = int(self.first_inputs[source])
             categories = self.categories[self.names[source]]
             for level in range(1, len(categories.shown)):
                 named = level < len(categories.levels)

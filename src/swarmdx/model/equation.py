@@ -1,4 +1,4 @@
-"""The default model: a logistic equation, with a few bends and products where the data need them."""
+"""The default model: a logistic equation, with bends and products where the data need them."""
 
 from dataclasses import dataclass
 
@@ -52,6 +52,10 @@ class Equation(Predictor):
             require(inputs.ndim == 1 and in_range, "a term has no input")
         self.linear.check(n_inputs + len(terms.bent) + len(terms.left), n_classes)
 
-    @property
-    def is_additive(self) -> bool:
-        return not len(self.terms.left)
+
+def as_equation(predictor: Predictor) -> Equation | None:
+    """`predictor` as an equation, if it is one or is linear."""
+    if not isinstance(predictor, Linear):
+        return predictor if isinstance(predictor, Equation) else None
+    limits, none = np.full(predictor.weights.shape[1], UNLIMITED), np.zeros(0, dtype=np.intp)
+    return Equation(Terms(-limits, limits, np.zeros(len(limits)), none, none, none), predictor)

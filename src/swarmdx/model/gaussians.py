@@ -40,10 +40,6 @@ class Gaussians(Predictor):
     def stores_rows(self) -> bool:
         return self.of_few_rows
 
-    @property
-    def is_additive(self) -> bool:
-        return len(self.labels) == int(self.labels.max()) + 1
-
     def _scores(self, block: FloatArray) -> FloatArray:
         peaks = np.log(self.weights) - np.log(2 * np.pi * self.variances).sum(axis=1) / 2
         components = zip(peaks, self.means, self.variances, strict=True)

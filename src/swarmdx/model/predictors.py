@@ -38,11 +38,6 @@ class Predictor(ABC):
         """Whether patients' rows can be read back from it."""
         return False
 
-    @property
-    def is_additive(self) -> bool:
-        """Whether the scores are sums with one term for each input."""
-        return False
-
 
 class SharePredictor(Predictor):
     """A predictor whose answer is a share of votes or a mean of probabilities, which can be 0."""
@@ -67,10 +62,6 @@ class Linear(Predictor):
     def check(self, n_inputs: int, n_classes: int) -> None:
         require_shape(self.weights, n_classes, n_inputs)
         require_shape(self.intercepts, n_classes)
-
-    @property
-    def is_additive(self) -> bool:
-        return True
 
 
 def softmax(scores: FloatArray) -> FloatArray:

@@ -9,11 +9,9 @@ from swarmdx.core.arrays import FloatArray
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.names import display_name, name_key
 from swarmdx.model.columns import Columns
-from swarmdx.model.encoding import MEDIAN, QUANTILES, Categories, Encoding
+from swarmdx.model.encoding import FEWEST_PATIENTS, MEDIAN, QUANTILES, Categories, Encoding
 from swarmdx.tables.values import Kind, Typing, type_columns
 
-FEWEST_PATIENTS = 5
-"""No saved number or level rests on fewer."""
 MAX_LEVELS = 32
 
 # A rare level's z-score would otherwise outweigh every measurement in a distance.

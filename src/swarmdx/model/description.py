@@ -1,0 +1,138 @@
+"""The model itself, for a reader: its equation in the data's own units, effects, importances."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmdx.core.arrays import FloatArray
+from swarmdx.model.columns import UNKNOWN, Frame
+from swarmdx.model.encoding import FEWEST_PATIENTS
+from swarmdx.model.equation import UNLIMITED, Equation, as_equation
+from swarmdx.model.explain import contributions_of
+from swarmdx.model.model import Model
+
+_MOST_ROWS = 200
+_MOST_CURVES = 12
+_CURVE_POINTS = 25
+_MOST_GRADES = 8
+
+
+def describe(model: Model, frame: Frame) -> dict[str, Any]:
+    """`importances`, `equations` and `effects` as plain data that holds no patient's value.
+
+    An importance is the mean size of a feature's contribution, in log-odds. There are no
+    `equations` (None) unless the model is one, and no `effects` where it is a straight line.
+    """
+    values = model.values(frame)
+    sample = values[np.random.default_rng(0).permutation(len(values))[:_MOST_ROWS]]
+    importances = np.abs(contributions_of(model, sample)).mean(axis=0)
+    ranked = np.argsort(-importances, kind="stable")
+    equation, effects = as_equation(model.predictor), None
+    if equation is None or len(equation.terms.bent) or len(equation.terms.left):
+        effects = [_effect(model, sample, feature) for feature in ranked[:_MOST_CURVES]]
+    return {
+        "importances": [
+            {"feature": model.features[feature], "importance": float(importances[feature])}
+            for feature in ranked
+        ],
+        "equations": None if equation is None else _equations(model, equation),
+        "effects": effects,
+    }
+
+
+def _effect(model: Model, sample: FloatArray, feature: int) -> dict[str, Any]:
+    """Partial dependence: the mean probabilities if every patient had each value."""
+    name = model.features[feature]
+    categories = model.encoding.categories.get(name)
+    if categories is None:
+        grid = _grid(sample[:, feature], model.encoding.quantiles[feature])
+        shown = grid.tolist()
+    else:
+        shown = list(categories.shown[: max(len(categories.levels) + categories.pooled, 1)])
+        grid = np.arange(len(shown), dtype=float)
+        grid[len(categories.levels) :] = UNKNOWN
+    changed = np.tile(sample, (len(grid), 1))
+    changed[:, feature] = np.repeat(grid, len(sample))
+    probabilities = model.probabilities_of(changed).reshape(len(grid), len(sample), -1)
+    return {
+        "feature": name,
+        "categorical": categories is not None,
+        "x": shown,
+        "probabilities": probabilities.mean(axis=1).tolist(),
+    }
+
+
+def _grid(column: FloatArray, quantiles: FloatArray) -> FloatArray:
+    grades, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    common = grades[counts >= FEWEST_PATIENTS]
+    if len(grades) <= _MOST_GRADES and len(common) > 1:
+        return np.asarray(common)
+    return np.unique(np.linspace(quantiles[0], quantiles[-1], _CURVE_POINTS))
+
+
+def _equations(model: Model, equation: Equation) -> list[dict[str, Any]]:
+    """Each class's log-odds against the first: intercept + Σ coefficient · term, calibrated."""
+    encoding, terms, classes = model.encoding, equation.terms, model.outcome.classes
+    centres = encoding.means + encoding.scales * terms.centres
+    shapes = _term_shapes(model, equation, centres)
+    per_unit, n_inputs = encoding.multipliers, len(centres)
+    per_term = np.r_[per_unit, per_unit[terms.bent], per_unit[terms.left] * per_unit[terms.right]]
+    weights = model.calibration.slope * equation.linear.weights * per_term
+    intercepts = model.calibration.slope * equation.linear.intercepts + model.calibration.offsets
+    intercepts = intercepts - weights[:, :n_inputs] @ centres
+    return [
+        {
+            "class": classes[label],
+            "versus": classes[0],
+            "intercept": float(intercepts[label] - intercepts[0]),
+            "terms": list(map(_with_coefficient, shapes, weights[label] - weights[0])),
+        }
+        for label in range(1, len(classes))
+    ]
+
+
+def _with_coefficient(shape: dict[str, Any], coefficient: float) -> dict[str, Any]:
+    with np.errstate(over="ignore"):
+        per_unit, per_step = np.exp([coefficient, coefficient * shape["step"]]).tolist()
+    ratios = {"odds_ratio": per_unit, "step_odds_ratio": per_step}
+    return {**shape, "coefficient": float(coefficient), **ratios}
+
+
+def _term_shapes(model: Model, equation: Equation, centres: FloatArray) -> list[dict[str, Any]]:
+    """What each term is. Every term reads its `inputs` after clipping to their `low` and `high`.
+
+    `step` is a round change of about the term's spread, for columns in which one unit is absurd.
+    """
+    encoding, terms = model.encoding, equation.terms
+    names, scales = encoding.encoded_names, encoding.scales
+    is_level = encoding.is_category[encoding.sources]
+    steps = 10 ** np.floor(np.log10(np.where(is_level | (scales == 0), 1, 2 * scales)))
+    spans_a_unit = np.ptp(encoding.quantiles[encoding.sources], axis=1) >= 1
+    steps = np.maximum(steps, spans_a_unit)
+
+    def limit(column: int, z: float) -> float | None:
+        return None if abs(z) >= UNLIMITED else float(encoding.means[column] + scales[column] * z)
+
+    def centred(column: int) -> str:
+        name = f"[{names[column]}]" if is_level[column] else names[column]
+        return f"{name} {'−' if centres[column] >= 0 else '+'} {abs(centres[column]):.5g}"
+
+    def shape(kind: str, label: str, *columns: int) -> dict[str, Any]:
+        first = columns[0]
+        return {
+            "kind": kind,
+            "label": label,
+            "feature": model.features[encoding.sources[first]],
+            "inputs": [names[column] for column in columns],
+            "centres": [] if kind in ("value", "level") else centres[list(columns)].tolist(),
+            "low": limit(first, terms.low[first]) if len(columns) == 1 else None,
+            "high": limit(first, terms.high[first]) if len(columns) == 1 else None,
+            "step": float(steps[list(columns)].prod()),
+        }
+
+    pairs = zip(terms.left, terms.right, strict=True)
+    return [
+        *(shape("level" if is_level[j] else "value", name, j) for j, name in enumerate(names)),
+        *(shape("bend", f"distance of {names[j]} from {centres[j]:.5g}", j) for j in terms.bent),
+        *(shape("product", f"({centred(i)}) × ({centred(j)})", i, j) for i, j in pairs),
+    ]

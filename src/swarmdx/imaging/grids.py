@@ -1,0 +1,37 @@
+"""Boxes and resampling on arrays of any dimension."""
+
+import numpy as np
+
+from swarmdx.core.arrays import Array, BoolArray, FloatArray
+
+
+def bounding_box(region: BoolArray) -> tuple[slice, ...]:
+    box = []
+    # Each axis is searched only within the bounds of those before it.
+    for axis in range(region.ndim):
+        others = tuple(other for other in range(region.ndim) if other != axis)
+        filled = region[tuple(box)].any(axis=others).nonzero()[0]
+        box.append(slice(int(filled[0]), int(filled[-1]) + 1))
+    return tuple(box)
+
+
+def box_around(centre: Array, reach: Array) -> tuple[slice, ...]:
+    """The voxels within `reach` of `centre` along each axis, both counted in voxels."""
+    low, high = np.ceil(centre - reach).astype(int), np.floor(centre + reach).astype(int)
+    return tuple(slice(max(a, 0), max(b + 1, 0)) for a, b in zip(low, high, strict=True))
+
+
+def resample(arrays: Array, spacing: Array, step: float) -> FloatArray:
+    """A stack of like arrays, interpolated linearly onto a grid of `step` with the same centre."""
+    for old_step in spacing[::-1].tolist():
+        size = arrays.shape[-1]
+        # Spacings stored as float32 and as text differ in the eighth digit.
+        scale = round(step / old_step, 5)
+        count = max(1, round(size / scale + 1e-3))
+        first = (size - 1 - (count - 1) * scale) / 2
+        places = np.minimum(np.maximum(first + scale * np.arange(count), 0), size - 1)
+        weights = np.maximum(1 - abs(places[:, None] - np.arange(size)), 0)
+        # The last axis is resampled and becomes the first, so that each takes its turn.
+        lines = arrays.reshape(len(arrays), -1, size).transpose(0, 2, 1)
+        arrays = (weights @ lines).reshape(len(arrays), count, *arrays.shape[1:-1])
+    return arrays

@@ -1,0 +1,57 @@
+"""How images become features. A model stores these, so that new images are treated alike."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from swarmdx.core.errors import InputError, unknown_name
+
+# Raise this with any change that alters a feature's value: older models are then refused.
+_VERSION = 1
+_CHOICES: dict[str, tuple[object, ...]] = {
+    "dimensions": (2, 3),
+    "outline": ("supplied", "automatic"),
+    "field": ("patch", "lungs"),
+    "hounsfield": (True, False),
+    "millimetres": (True, False),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a setting to be decided from the images. The first three are the user's."""
+
+    dimensions: Literal[2, 3] | None = None
+    """2 gives the study's 60 features, from one slice if the image is a volume."""
+    outline: Literal["supplied", "automatic"] | None = None
+    field: Literal["patch", "lungs"] | None = None
+    """Where a lesion with no mask or point is: at the centre, or anywhere in the lungs."""
+    hounsfield: bool | None = None
+    millimetres: bool | None = None
+    """False if the images record no pixel size."""
+    width: float | None = None
+    """The usual width of the images that came with no point; 0 if all had one."""
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise unknown_name(f"{name} setting", getattr(self, name), choices)
+
+    @property
+    def decided(self) -> bool:
+        return None not in asdict(self).values()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": _VERSION, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "Settings":
+        if content.get("version") != _VERSION:
+            raise InputError(
+                "The features were extracted by a release of swarmdx that computes them "
+                "differently. Use that release, or extract and fit again."
+            )
+        settings = cls(**{name: content.get(name) for name in asdict(cls())})
+        if not settings.decided or not isinstance(settings.width, int | float):
+            raise InputError("The stored extraction settings are damaged. Extract and fit again.")
+        return settings

@@ -19,7 +19,9 @@ def dbscan_inliers(matrix: FloatArray) -> BoolArray:
     """
     if len(matrix) <= _MIN_SAMPLES:
         return np.ones(len(matrix), dtype=bool)
-    distances, neighbours = NearestNeighbors(n_neighbors=_MIN_SAMPLES).fit(matrix).kneighbors(matrix)
+    distances, neighbours = (
+        NearestNeighbors(n_neighbors=_MIN_SAMPLES).fit(matrix).kneighbors(matrix)
+    )
     eps = np.percentile(distances[:, -1], _EPS_PERCENTILE)
     # A row that is not a core point has all its neighbours within eps among these five. So the
     # clusters themselves, whose neighbourhoods can take n² memory, are never needed.

@@ -1,11 +1,11 @@
 """Forward selection, which gives a panel of every size and not only the best one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
-from swarmdx.search.driver import Cost
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,11 @@ class Steps:
 
 
 def step_forward(
-    cost: Cost, allowed: BoolArray, required: IntArray, cap: int, pairs: IntArray | None = None
+    cost: Callable[[BoolArray], FloatArray],
+    allowed: BoolArray,
+    required: IntArray,
+    cap: int,
+    pairs: IntArray | None = None,
 ) -> Steps:
     """Add the `allowed` column that lowers `cost` most, until there are `cap`.
 
@@ -28,7 +32,7 @@ def step_forward(
     pairs = np.empty((0, 2), dtype=np.intp) if pairs is None else pairs
     on = np.zeros(len(allowed), dtype=bool)
     on[order] = True
-    history = [cost(on[None], None)] if order else []
+    history = [cost(on[None])] if order else []
     current = history[0][0] if order else None
     while len(order) < cap and (free := allowed & ~on).any():
         singles = np.flatnonzero(free)
@@ -36,13 +40,12 @@ def step_forward(
         moves = np.vstack([np.column_stack([singles, singles]), doubles])
         masks = np.repeat(on[None], len(moves), axis=0)
         np.put_along_axis(masks, moves, True, axis=1)
-        costs = np.fmin(cost(masks, None), np.inf)
+        costs = np.fmin(cost(masks), np.inf)
         history.append(costs)
-        if len(doubles):
-            # Before the first step, the worst single column stands for the empty panel.
-            start = np.max(costs[: len(singles)]) if current is None else current
-            per_column = np.r_[costs[: len(singles)], (costs[len(singles) :] + start) / 2]
-        best = int(np.argmin(per_column if len(doubles) else costs))
+        alone, together = costs[: len(singles)], costs[len(singles) :]
+        # Before the first step, the worst single column stands for the empty panel.
+        start = alone.max() if current is None else current
+        best = int(np.argmin(np.concatenate([alone, (together + start) / 2])))
         added = sorted(set(moves[best]), key=lambda column: costs[np.searchsorted(singles, column)])
         order += added
         on[added], current = True, costs[best]

@@ -1,0 +1,93 @@
+"""The default search's cost: what a ridge fit on a subset leaves unexplained, from one Gram matrix."""
+
+import math
+
+import numpy as np
+
+from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
+from swarmdx.fitness.jit import helper, kernel
+
+# A heavy penalty makes correlated features share their evidence. Lighter ones chased noise, and
+# heavier ones came close to ranking each feature alone.
+_PENALTY_PER_ROW = 0.3
+# What a term must explain, as a multiple of what a term of pure noise would.
+_PRICE_PER_TERM = 0.9
+
+
+class RidgeCost:
+    """The unexplained share of the classes' variance, plus a price for each term.
+
+    `design` (rows, terms) is centred. Term t takes part when both sources `needs[t]` are on.
+    """
+
+    def __init__(self, design: FloatArray, needs: IntArray, y: IntArray) -> None:
+        targets = np.eye(y.max() + 1)[y]
+        targets -= targets.mean(axis=0)
+        penalty = _PENALTY_PER_ROW * len(y)
+        self._gram = design.T @ design + penalty * np.eye(design.shape[1])
+        self._cross = design.T @ targets / max(float(np.linalg.norm(targets)), 1e-12)
+        self._needs = needs
+        self._prices = _PRICE_PER_TERM * (1 - penalty / self._gram.diagonal()) / len(y)
+
+    def __call__(self, masks: BoolArray | None, params: object = None) -> FloatArray:
+        assert masks is not None
+        on = masks.take(self._needs[:, 0], axis=1) & masks.take(self._needs[:, 1], axis=1)
+        explained, size = np.empty(len(on)), np.count_nonzero(on, axis=1).max()
+        factor, solved = np.empty((size, size)), np.empty((size, self._cross.shape[1]))
+        members = np.empty(size, dtype=np.intp)
+        _explain(self._gram, self._cross, on, on.all(axis=0), members, factor, solved, explained)
+        return np.asarray(1 - explained + on @ self._prices)
+
+
+@kernel("the search")
+def _explain(
+    gram: FloatArray,
+    cross: FloatArray,
+    on: BoolArray,
+    common: BoolArray,
+    members: IntArray,
+    factor: FloatArray,
+    solved: FloatArray,
+    explained: FloatArray,
+) -> None:
+    """The terms that all candidates share are factored once, so a forward step is cheap."""
+    n_common, base = 0, 0.0
+    for term in range(len(common)):
+        if common[term]:
+            members[n_common] = term
+            base += _extend(gram, cross, members, n_common, factor, solved)
+            n_common += 1
+    for candidate in range(len(on)):
+        row, total = n_common, base
+        for term in range(len(common)):
+            if on[candidate, term] and not common[term]:
+                members[row] = term
+                total += _extend(gram, cross, members, row, factor, solved)
+                row += 1
+        explained[candidate] = total
+
+
+@helper
+def _extend(
+    gram: FloatArray,
+    cross: FloatArray,
+    members: IntArray,
+    row: int,
+    factor: FloatArray,
+    solved: FloatArray,
+) -> float:
+    """Add one row to the Cholesky factor, and return what its term explains."""
+    term = members[row]
+    for j in range(row + 1):
+        rest = gram[term, members[j]]
+        for k in range(j):
+            rest -= factor[row, k] * factor[j, k]
+        factor[row, j] = rest / factor[j, j] if j < row else math.sqrt(rest)
+    gain = 0.0
+    for label in range(cross.shape[1]):
+        rest = cross[term, label]
+        for k in range(row):
+            rest -= factor[row, k] * solved[k, label]
+        solved[row, label] = rest / factor[row, row]
+        gain += solved[row, label] ** 2
+    return gain

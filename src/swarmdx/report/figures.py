@@ -19,6 +19,9 @@ from swarmdx.core.arrays import FloatArray
 INK, MUTED, FAINT = "#1c2733", "#66727f", "#aeb7c0"
 # Told apart with the common kinds of colour blindness.
 COLOURS = ("#0b6aa2", "#d55e00", "#009e73", "#a5508f", "#e69f00", "#56b4e9", "#1c2733")
+MOST_ROWS = 15
+"""The most features that one figure lists."""
+
 _DASHES = ("-", "--", ":", "-.")
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM, _LINE = 4.2, 0.62, 0.16, 0.1, 0.52, 0.2
 _LONGEST_LABEL = 46

@@ -57,5 +57,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= wording.FILTERS
+    environment.filters["one_line"] = lambda markup: Markup(" ").join(markup.split())
     environment.globals["MEASURES"] = MEASURES
     return environment

@@ -12,7 +12,7 @@ FEWEST_SHOWN = 5
 # A column with more categories may name patients, so its categories are never listed.
 MOST_LEVELS = 30
 _MOST_NUMERIC_CODES = 10
-_RARE, _MISSING = "Rare categories", "Missing"
+_RARE, MISSING = "Rare categories", "Missing"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Levels:
         """The categories of `column`. The rare are pooled, since even their names may tell."""
         codes, values = pd.factorize(column, sort=column.dtype != object)
         common = np.bincount(codes[codes >= 0], minlength=len(values)) >= FEWEST_SHOWN
-        names = [*map(display_name, values[common]), _RARE, _MISSING]
+        names = [*map(display_name, values[common]), _RARE, MISSING]
         # A missing value has the code -1, which picks the last position.
         position = np.r_[np.where(common, common.cumsum() - 1, len(names) - 2), len(names) - 1]
         used, codes = np.unique(position[codes], return_inverse=True)

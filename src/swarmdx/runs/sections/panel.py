@@ -1,6 +1,5 @@
 """What the choice of features was worth, and how firm it is."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -23,7 +22,6 @@ class FoldDetails:
     """What one outer fold's search chose and claimed."""
 
     features: list[str]
-    learner: str
     threshold: float | None
     search_auc: float
     curve: FloatArray
@@ -56,7 +54,6 @@ def describe_selection(
         "frequency": {feature: shares.get(feature, 0.0) for feature in shown},
         "ever_chosen": len(shares),
         "fold_sizes": [len(chosen) for chosen in panels],
-        "fold_learners": Counter(fold.learner for fold in details),
         "stability": nogueira_stability(panels, cohort.features.shape[1]),
         "stand_ins": _stand_ins(cohort, panel),
     }
@@ -82,7 +79,7 @@ def _stand_ins(cohort: Cohort, panel: Sequence[str]) -> dict[str, list[dict[str,
         return {}
     if cohort.kind == "expression":
         # On raw values, every gene would correlate with the brightness of the array.
-        normalisation = fit_normalisation(cohort.features)
+        normalisation = fit_normalisation(cohort.features, required=panel)
         names, values = list(normalisation.outputs), normalisation.apply(cohort.features)
     else:
         numeric = cohort.features.select_dtypes("number")

@@ -8,7 +8,14 @@ import pandas as pd
 
 from swarmdx.core.arrays import FloatArray
 from swarmdx.core.cohort import Cohort
-from swarmdx.runs.sections.counts import FEWEST_SHOWN, MOST_LEVELS, Levels, is_measurement, masked
+from swarmdx.runs.sections.counts import (
+    FEWEST_SHOWN,
+    MISSING,
+    MOST_LEVELS,
+    Levels,
+    is_measurement,
+    masked,
+)
 
 _MOST_CHARACTERISTICS = 30
 
@@ -34,7 +41,7 @@ def columns_to_describe(cohort: Cohort, panel: Sequence[str]) -> list[pd.Series]
     names = list(panel)
     if cohort.features.shape[1] <= _MOST_CHARACTERISTICS:
         names += list(cohort.features)
-    return [cohort.features[name] for name in names[: _MOST_CHARACTERISTICS * 2]]
+    return [cohort.features[name] for name in list(dict.fromkeys(names))[:_MOST_CHARACTERISTICS]]
 
 
 def characteristics(cohort: Cohort, columns: Sequence[pd.Series]) -> list[dict[str, Any]]:
@@ -52,10 +59,10 @@ def _describe(cohort: Cohort, column: pd.Series) -> dict[str, Any]:
         entry["summaries"] = [_quartiles(part[np.isfinite(part)]) for part in parts]
     entry["unlisted"] = not entry["summaries"] and column.nunique() > MOST_LEVELS
     if entry["summaries"] or entry["unlisted"]:
-        recorded = Levels(["Recorded", "Missing"], column.isna().to_numpy(dtype=np.intp))
+        recorded = Levels(["Recorded", MISSING], column.isna().to_numpy(dtype=np.intp))
         missing = masked(recorded.count(cohort.y, n_classes))[1]
         return entry | {
-            "levels": [{"level": "Missing", "counts": missing}] if missing[0] != 0 else []
+            "levels": [{"level": MISSING, "counts": missing}] if missing[0] != 0 else []
         }
     levels = Levels.of(column)
     rows = zip(levels.names, masked(levels.count(cohort.y, n_classes)), strict=True)

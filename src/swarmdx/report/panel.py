@@ -1,0 +1,121 @@
+"""The figures of the search, the panel that it chose, and the model on that panel."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from swarmdx.report import figures
+from swarmdx.report.figures import COLOURS, MOST_ROWS, add_legend, limits, new_axes, numbers
+from swarmdx.report.wording import named
+
+
+def panel_drawings(results: Mapping[str, Any]) -> dict[str, Callable[[], Figure]]:
+    name = partial(named, aliases=results["aliases"])
+    model = results["model"]
+    drawings: dict[str, Callable[[], Figure]] = {}
+    if len(results["comparison"]["by_size"]) > 1:
+        drawings["panel-size"] = partial(
+            _panel_size, results["comparison"], len(results["features"])
+        )
+    if results["search"]["convergence"]:
+        drawings["selection"] = partial(_selection, results, name)
+        drawings["convergence"] = partial(_convergence, results["search"])
+    ranked = model["importances"][:MOST_ROWS]
+    drawings["importance"] = partial(
+        figures.bars,
+        [name(entry["feature"]) for entry in ranked],
+        [entry["importance"] for entry in ranked],
+        "Mean change in the log-odds",
+    )
+    for number, effect in enumerate(model["effects"] or (), 1):
+        classes = results["data"]["classes"]
+        drawings[f"effect-{number}"] = partial(_effect, effect, name(effect["feature"]), classes)
+    return drawings
+
+
+def _panel_size(comparison: Mapping[str, Any], chosen: int) -> Figure:
+    reference = comparison["all_features"]
+    figure, axes = new_axes("Measurements", "Held-out AUC", height=2.2, legend=2 + bool(reference))
+    sizes = [entry["size"] for entry in comparison["by_size"]]
+    estimate, low, high = limits([entry["auc"] for entry in comparison["by_size"]])
+    axes.fill_between(sizes, low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
+    legend: list[tuple[Any, str]] = [
+        (axes.plot(sizes, estimate, "o-", color=COLOURS[0])[0], "Panel of this size")
+    ]
+    if reference:
+        line = axes.axhline(
+            reference["auc"]["estimate"], color=COLOURS[1], linestyle="--", linewidth=1.2
+        )
+        legend.append((line, "All features"))
+    legend.append(
+        (
+            axes.axvline(chosen, color=figures.MUTED, linestyle=":", linewidth=1.2),
+            "The final model's size",
+        )
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
+    add_legend(figure, legend)
+    return figure
+
+
+def _selection(results: Mapping[str, Any], name: Callable[[str], str]) -> Figure:
+    frequency, panel = results["selection"]["frequency"], set(results["features"])
+    # The panel's own members are shown even if the folds rarely chose them.
+    kept = set(sorted(frequency, key=lambda feature: feature not in panel)[:MOST_ROWS])
+    shown = [feature for feature in frequency if feature in kept]
+    figure, axes = figures.new_rows(
+        [name(feature) for feature in shown], "Folds that chose it", legend=2
+    )
+    legend = []
+    for member, colour, label in (
+        (True, COLOURS[0], "In the final model"),
+        (False, figures.FAINT, "Not in it"),
+    ):
+        if rows := [row for row, feature in enumerate(shown) if (feature in panel) == member]:
+            shares = [frequency[shown[row]] for row in rows]
+            legend.append((axes.barh(rows, shares, height=0.34, color=colour), label))
+    axes.set_xlim(0, 1.02)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    add_legend(figure, legend)
+    return figure
+
+
+def _convergence(search: Mapping[str, Any]) -> Figure:
+    figure, axes = new_axes("Candidates scored", search["cost_name"], height=2.2)
+    evaluations = search["convergence"]["evaluations"]
+    mean, lowest, highest = (
+        numbers(search["convergence"][key]) for key in ("mean", "lowest", "highest")
+    )
+    axes.fill_between(evaluations, lowest, highest, color=COLOURS[0], alpha=0.12, linewidth=0)
+    axes.plot(evaluations, mean, color=COLOURS[0])
+    return figure
+
+
+def _effect(effect: Mapping[str, Any], label: str, classes: Sequence[str]) -> Figure:
+    shown = [1] if len(classes) == 2 else list(range(len(classes)))
+    room = len(shown) if len(shown) > 1 else 0
+    risks = numbers(effect["probabilities"])
+    if effect["categorical"]:
+        levels = [f"{figures.short(label, 24)}: {level}" for level in effect["x"][:MOST_ROWS]]
+        figure, axes = figures.new_rows(levels, "Predicted risk", legend=room)
+        axes.set_xlim(-0.02, 1.02)
+        styles = [
+            figures.series(number) | {"linestyle": "", "marker": "o"}
+            for number in range(len(shown))
+        ]
+        lines = [
+            axes.plot(risks[: len(levels), k], range(len(levels)), **styles[n])[0]
+            for n, k in enumerate(shown)
+        ]
+    else:
+        figure, axes = new_axes(label, "Predicted risk", height=1.3, legend=room)
+        axes.set(ylim=(-0.02, 1.02), yticks=[0, 0.5, 1])
+        lines = [
+            axes.plot(effect["x"], risks[:, k], **figures.series(n))[0] for n, k in enumerate(shown)
+        ]
+    if room:
+        add_legend(figure, list(zip(lines, classes, strict=True)))
+    return figure

@@ -1,9 +1,86 @@
-"""Small dense linear algebra for kernels. `np.linalg` would add seconds of compiling."""
+"""Arithmetic for kernels. `np.linalg` would add seconds of compiling, and `exp` is scalar."""
 
 import math
 
+import numpy as np
+
 from swarmdx.core.arrays import Array, FloatArray
 from swarmdx.fitness.jit import helper
+
+
+_LOG2_E = np.float32(math.log2(math.e))
+# Taylor's series of 2**x, highest power first: exact in float32 for |x| <= 1/2.
+_EXP2_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(7, -1, -1))
+
+
+@helper
+def float_bits(x: float | np.float32) -> np.int32:
+    """The bits of `x` as float32. Positive floats keep their order, and integer maxima vectorise."""
+    return np.float32(x).view(np.int32)
+
+
+@helper
+def bits_float(bits: int | np.integer) -> np.float32:
+    """The inverse of `float_bits`."""
+    return np.int32(bits).view(np.float32)
+
+
+@helper
+def decay(x: float | np.float32) -> np.float32:
+    """exp(-x) for x >= 0, in float32 and in a form that vectorises. It levels off at 2**-80."""
+    power = np.float32(x) * -_LOG2_E
+    power = power if power > np.float32(-80) else np.float32(-80)
+    whole = np.rint(power)
+    series = np.float32(0)
+    for coefficient in _EXP2_SERIES:
+        series = series * (power - whole) + coefficient
+    return bits_float(float_bits(series) + (np.int32(whole) << 23))
+
+
+@helper
+def fill(vector: Array, value: float | np.number) -> None:
+    """`vector[:] = value`, which compiles slowly."""
+    for i in range(len(vector)):
+        vector[i] = value
+
+
+@helper
+def add_scaled(total: Array, factor: float | np.floating, vector: Array) -> None:
+    """`total += factor * vector`, over the length of `total`."""
+    for i in range(len(total)):
+        total[i] += factor * vector[i]
+
+
+@helper
+def add_dots(totals: FloatArray, a: FloatArray, rows: FloatArray, start: int) -> None:
+    """Add to each `totals[j]` the inner product of `a` with `rows[j, start:]`."""
+    last = len(totals) - 1
+    for j in range(0, len(totals), 4):  # Four at a time share the reading of `a`.
+        b0, b1 = rows[j][start:], rows[min(j + 1, last)][start:]
+        b2, b3 = rows[min(j + 2, last)][start:], rows[min(j + 3, last)][start:]
+        s0 = s1 = s2 = s3 = 0.0
+        for i in range(len(a)):
+            s0 += a[i] * b0[i]
+            s1 += a[i] * b1[i]
+            s2 += a[i] * b2[i]
+            s3 += a[i] * b3[i]
+        sums = (s0, s1, s2, s3)
+        for k in range(min(4, len(totals) - j)):
+            totals[j + k] += sums[k]
+
+
+@helper
+def softmax(logits: FloatArray) -> None:
+    """Overwrite one row's logits with its probabilities."""
+    top = -np.inf
+    for k in range(len(logits)):
+        top = max(top, logits[k])
+    total = 0.0
+    for k in range(len(logits)):
+        logits[k] = math.exp(logits[k] - top)
+        total += logits[k]
+    for k in range(len(logits)):
+        logits[k] /= total
 
 
 @helper

@@ -11,13 +11,17 @@ from sklearn.utils.multiclass import type_of_target
 from swarmdx.core.arrays import Array, BoolArray, FloatArray, Folds, IntArray
 from swarmdx.core.errors import InputError
 from swarmdx.core.splits import make_folds
+from swarmdx.fitness.compiled import CompiledPath, compiled_path
 from swarmdx.fitness.generic import GenericPath, as_indexable
 
 
 class Fitness:
     """Scores candidates on fixed folds. Serial, thread-safe, picklable and deterministic."""
 
-    def __init__(self, generic: GenericPath, sources: IntArray, n_folds: int) -> None:
+    def __init__(
+        self, compiled: CompiledPath | None, generic: GenericPath, sources: IntArray, n_folds: int
+    ) -> None:
+        self._compiled = compiled
         self._generic = generic
         self._sources = sources
         self._n_folds = n_folds
@@ -25,7 +29,7 @@ class Fitness:
     @property
     def compiled(self) -> bool:
         """Whether a kernel serves the estimator, so that threads can share the work."""
-        return False
+        return self._compiled is not None
 
     @property
     def errors(self) -> list[str]:
@@ -47,7 +51,8 @@ class Fitness:
             subsets = [np.asarray(mask)[self._sources].nonzero()[0] for mask in masks]
         scores = np.empty((len(params), self._n_folds))
         for row, (columns, overrides) in enumerate(zip(subsets, params, strict=True)):
-            scores[row] = self._generic.score(columns, overrides)
+            found = self._compiled.score(columns, overrides) if self._compiled else None
+            scores[row] = self._generic.score(columns, overrides) if found is None else found
         return scores
 
 
@@ -73,7 +78,8 @@ def make_fitness(
     if sources is None:
         sources = np.arange(X.shape[1] if len(X.shape) > 1 else 1)
     generic = GenericPath(estimator, X, y, folds, scoring, seed)
-    return Fitness(generic, np.asarray(sources), len(folds))
+    compiled = compiled_path(estimator, X, y, folds, scoring, seed)
+    return Fitness(compiled, generic, np.asarray(sources), len(folds))
 
 
 def resolve_folds(cv: Any, X: Any, y: Any, groups: Any, *, classifier: bool, seed: int) -> Folds:

@@ -36,9 +36,14 @@ def kernel(title: str) -> Callable[[Function], Function]:
 
 
 def helper(function: Function) -> Function:
-    """Let kernels call a function. Called from Python, it stays plain Python."""
+    """Let kernels call a function. Called from Python, it stays plain Python.
+
+    A helper cannot create or return arrays: it is compiled without reference counting, which
+    would cost more than the work of many a helper. Pass it the space that it needs.
+    """
     _HELPERS.add(function)
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return function
 
 
 class _Cache(NullCache):

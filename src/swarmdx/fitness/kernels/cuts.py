@@ -1,0 +1,201 @@
+"""The best place to cut one column within one node of a tree.
+
+A row's whole contribution is one integer, its *amount*, so that tallying it is one addition. The
+lowest field counts rows. Above it stand either the row's draws and then its draws of class 1, or
+one wide, signed target. Gini's index for two classes ranks cuts as squared error does, so both
+share `_spread`. More classes, class weights and entropy keep a tally for each class instead.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.fitness.algebra import fill
+from swarmdx.fitness.jit import helper
+
+FIELD = 21
+FIELD_MASK = 2**FIELD - 1
+MOST_LEVELS = 4096  # 64 words of 64 bits mark the levels in a node.
+CONSTANT, NO_CUT = -2.0, -1.0  # In place of a gain, which is never negative.
+
+
+class Columns(NamedTuple):
+    """Values as float32, as scikit-learn's trees read them, and their order."""
+
+    values: Array  # (columns, rows)
+    levels: Array  # (columns, rows): the rank among distinct values, merged down to MOST_LEVELS
+    floors: Array  # (columns, levels): the least value in each level
+    ceilings: Array
+
+
+class Criterion(NamedTuple):
+    amounts: IntArray  # (rows,)
+    weight_shift: int  # Where an amount's weight field starts; the target's field is next.
+    min_leaf: int
+    by_class: bool
+    entropy: bool
+    y: IntArray
+    class_weights: FloatArray
+    class_totals: FloatArray  # The node's weight in each class.
+    class_lefts: FloatArray
+    tallies: IntArray  # (levels * classes,), all zero between calls
+    marks: IntArray  # (64,), likewise
+    occupied: Array  # The levels that a node holds, ascending.
+
+
+def order_columns(values: Array) -> Columns:
+    order = values.argsort(axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    ranks = np.zeros(values.shape, dtype=np.intp)
+    np.cumsum(ordered[:, 1:] != ordered[:, :-1], axis=1, out=ranks[:, 1:])
+    ranks = ranks * MOST_LEVELS // np.maximum(ranks[:, -1:] + 1, MOST_LEVELS)
+    levels = np.empty(values.shape, dtype=np.uint16)
+    np.put_along_axis(levels, order, ranks, axis=1)
+    floors, ceilings = np.empty((2, len(values), ranks[:, -1].max() + 1), dtype=np.float32)
+    cells = (ranks + floors.shape[1] * np.arange(len(values))[:, None]).ravel()
+    # `put` writes in order, so the last value given for a cell stays.
+    ceilings.put(cells, ordered)
+    floors.put(cells[::-1], ordered.ravel()[::-1])
+    return Columns(values, levels, floors, ceilings)
+
+
+@helper
+def best_cut(
+    columns: Columns, column: int, rows: Array, total: int, criterion: Criterion
+) -> tuple[float, float]:
+    """The gain and threshold of the best cut; the lowest, if several tie."""
+    levels, tallies, marks = columns.levels[column], criterion.tallies, criterion.marks
+    n_classes, words = len(criterion.class_totals), 0
+    for i in range(len(rows)):
+        row = rows[i]
+        level = np.int64(levels[row])
+        cell = level * n_classes + criterion.y[row] if criterion.by_class else level
+        tallies[np.uint64(cell)] += criterion.amounts[row]
+        marks[level >> 6] |= 1 << (level & 63)
+        words |= 1 << (level >> 6)
+    occupied, count = criterion.occupied, 0
+    while words:
+        word = trailing_zeros(words)
+        bits, marks[word] = marks[word], 0
+        words &= words - 1
+        while bits:
+            occupied[np.uint64(count)] = word * 64 + trailing_zeros(bits)
+            count += 1
+            bits &= bits - 1
+    if criterion.by_class:
+        gain, cut = _sweep_classes(occupied[:count], total, criterion)
+    else:
+        gain, cut = _sweep(occupied[:count], total, criterion)
+    if count == 1:
+        return CONSTANT, 0.0
+    below, above = (
+        columns.ceilings[column, occupied[cut]],
+        columns.floors[column, occupied[cut + 1]],
+    )
+    return gain, (np.float64(below) + np.float64(above)) / 2
+
+
+@helper
+def random_cut(
+    values: Array, share: float, rows: Array, total: int, criterion: Criterion
+) -> tuple[float, float]:
+    """The gain and threshold of a cut `share` of the way across the node's values."""
+    least = greatest = values[rows[0]]
+    for i in range(len(rows)):
+        value = values[rows[i]]
+        least = value if value < least else least
+        greatest = value if value > greatest else greatest
+    if least == greatest:
+        return CONSTANT, 0.0
+    threshold = np.float32(least + share * (greatest - least))
+    threshold = threshold if threshold < greatest else least
+    if not criterion.by_class:
+        left = 0
+        for i in range(len(rows)):
+            left += criterion.amounts[rows[i]] * (values[rows[i]] <= threshold)
+        return _spread(left, total, criterion.weight_shift, criterion.min_leaf), np.float64(
+            threshold
+        )
+    for i in range(len(rows)):
+        side = len(criterion.class_totals) * (values[rows[i]] > threshold)
+        criterion.tallies[side + criterion.y[rows[i]]] += criterion.amounts[rows[i]]
+    criterion.occupied[0], criterion.occupied[1] = 0, 1
+    return _sweep_classes(criterion.occupied[:2], total, criterion)[0], np.float64(threshold)
+
+
+@helper
+def weigh_classes(rows: Array, criterion: Criterion) -> int:
+    """Fill `class_totals`, and count the classes present."""
+    totals = criterion.class_totals
+    fill(totals, 0.0)
+    for i in range(len(rows)):
+        totals[criterion.y[rows[i]]] += criterion.amounts[rows[i]] >> FIELD & FIELD_MASK
+    present = 0
+    for k in range(len(totals)):
+        present += totals[k] > 0
+        totals[k] *= criterion.class_weights[k]
+    return present
+
+
+@helper
+def _spread(left: int, total: int, weight_shift: int, min_leaf: int) -> float:
+    """The fall in squared error, times the node's weight."""
+    right = total - left
+    left_weight = np.float64(left >> weight_shift & FIELD_MASK)
+    right_weight = np.float64(right >> weight_shift & FIELD_MASK)
+    shift = weight_shift + FIELD
+    contrast = (left >> shift) * right_weight - (right >> shift) * left_weight
+    gain = contrast * contrast / (left_weight * right_weight)
+    return gain if min(left & FIELD_MASK, right & FIELD_MASK) >= min_leaf else NO_CUT
+
+
+@helper
+def _sweep(occupied: Array, total: int, criterion: Criterion) -> tuple[float, int]:
+    """The best gain, and the position of the last level on its left. Clears the tallies."""
+    tallies, left, best = criterion.tallies, 0, np.int64(-(2**63))
+    for cut in range(len(occupied)):
+        left += tallies[occupied[cut]]
+        tallies[occupied[cut]] = 0
+        gain = np.float64(_spread(left, total, criterion.weight_shift, criterion.min_leaf))
+        # The position rides in the gain's last bits, so that no branch is mispredicted.
+        best = max(best, (gain.view(np.int64) | MOST_LEVELS - 1) - cut)
+    gain = np.int64(best & -MOST_LEVELS).view(np.float64)
+    return gain, ~best & MOST_LEVELS - 1 if best >= 0 else 0
+
+
+@helper
+def _sweep_classes(occupied: Array, total: int, criterion: Criterion) -> tuple[float, int]:
+    """As `_sweep`, from a tally for each class."""
+    lefts, totals = criterion.class_lefts, criterion.class_totals
+    fill(lefts, 0.0)
+    best, best_position, n_left = NO_CUT, 0, 0
+    for cut in range(len(occupied)):
+        tallies = criterion.tallies[np.int64(occupied[cut]) * len(lefts) :]
+        left_weight = right_weight = left_sum = right_sum = 0.0
+        for k in range(len(lefts)):
+            n_left += tallies[k] & FIELD_MASK
+            lefts[k] += (tallies[k] >> FIELD & FIELD_MASK) * criterion.class_weights[k]
+            tallies[k] = 0
+            left, right = lefts[k], totals[k] - lefts[k]
+            left_weight += left
+            right_weight += right
+            left_sum += _x_log_x(left) if criterion.entropy else left * left
+            right_sum += _x_log_x(right) if criterion.entropy else right * right
+        if min(n_left, (total & FIELD_MASK) - n_left) < criterion.min_leaf:
+            continue
+        if criterion.entropy:  # Up to a constant, large enough to keep the gain positive.
+            disorder = _x_log_x(left_weight) + _x_log_x(right_weight) - left_sum - right_sum
+            gain = (left_weight + right_weight) * len(lefts) - disorder
+        else:
+            gain = left_sum / left_weight + right_sum / right_weight
+        if gain > best:
+            best, best_position = gain, cut
+    return best, best_position
+
+
+@helper
+def _x_log_x(x: float) -> float:
+    return x * math.log(x) if x > 0 else 0.0

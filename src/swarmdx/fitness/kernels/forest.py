@@ -1,0 +1,143 @@
+"""Random forests, extra trees, and a decision tree as a forest of one."""
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.fitness.algebra import fill
+from swarmdx.fitness.family import CLASS_WEIGHT, JOBS, Family, Params, one_of, whole
+from swarmdx.fitness.jit import helper, kernel
+from swarmdx.fitness.kernels.chance import below, uniform
+from swarmdx.fitness.kernels.classes import class_rows
+from swarmdx.fitness.kernels.cuts import FIELD, FIELD_MASK, weigh_classes
+from swarmdx.fitness.kernels.tree import TOTAL, TREE_RULES, Grower, grow, leaf_ranges, make_grower
+from swarmdx.fitness.scoring import Output
+from swarmdx.fitness.task import Plan, Subset, Task
+
+
+def _predict(task: Task, subset: Subset, params: Params, random_cuts: bool) -> FloatArray:
+    bootstrap, weighted = params["bootstrap"], params["class_weight"] is not None
+    # As in scikit-learn, class weights bias a bootstrap's draws, and otherwise weigh the rows.
+    by_class = (
+        len(task.classes) > 2 or params["criterion"] != "gini" or (weighted and not bootstrap)
+    )
+    grower = make_grower(
+        task, subset, params, random_cuts=random_cuts, boosting=False, by_class=by_class
+    )
+    weights, n_trees = task.class_weights(params["class_weight"]), int(params["n_estimators"])
+    out = np.empty((len(task.plan.held_out), len(task.classes)))
+    _cross_validate(grower, task.plan, n_trees, bootstrap, weighted, weights, out)
+    return out
+
+
+_RULES = TREE_RULES | {
+    "criterion": one_of("gini", "entropy", "log_loss"),
+    "class_weight": CLASS_WEIGHT,
+}
+_FOREST_RULES = _RULES | {
+    "n_estimators": whole(1),
+    "bootstrap": one_of(True, False),
+    "n_jobs": JOBS,
+}
+
+TREE = Family(
+    DecisionTreeClassifier,
+    lambda task, subset, params: _predict(
+        task,
+        subset,
+        {**params, "n_estimators": 1, "bootstrap": False},
+        params["splitter"] == "random",
+    ),
+    Output.PROBABILITIES,
+    _RULES | {"splitter": one_of("best", "random")},
+)
+FOREST = Family(
+    RandomForestClassifier,
+    lambda task, subset, params: _predict(task, subset, params, random_cuts=False),
+    Output.PROBABILITIES,
+    _FOREST_RULES,
+)
+EXTRA_TREES = Family(
+    ExtraTreesClassifier,
+    lambda task, subset, params: _predict(task, subset, params, random_cuts=True),
+    Output.PROBABILITIES,
+    _FOREST_RULES,
+)
+
+
+@kernel("trees and forests")
+def _cross_validate(
+    grower: Grower,
+    plan: Plan,
+    n_trees: int,
+    bootstrap: bool,
+    weighted: bool,
+    class_weights: FloatArray,
+    out: FloatArray,
+) -> None:
+    n_rows, n_classes = len(plan.y), out.shape[1]
+    members, draws = np.empty(n_rows + 1, np.uint32), np.empty(n_rows, np.int64)
+    sums = np.empty((n_rows, n_classes))
+    for fold in range(len(plan.trains)):
+        held_out = plan.held_out[plan.starts[fold] : plan.starts[fold + 1]]
+        n_train = 0
+        for k in range(n_classes):
+            n_train += class_rows(plan, fold, k, members[n_train:])
+            grower.criterion.class_weights[k] = 1.0 if bootstrap else class_weights[fold, k]
+        for i in range(len(held_out)):
+            fill(sums[held_out[i]], 0.0)
+        for _ in range(n_trees):
+            fill(draws[:n_train], 0 if bootstrap else 1)
+            if bootstrap and weighted:
+                _draw_by_class(grower.chance[fold], plan.counts[fold], class_weights[fold], draws)
+            elif bootstrap:
+                for _ in range(n_train):
+                    draws[below(grower.chance[fold], n_train)] += 1
+            n_drawn = 0
+            for i in range(n_train):
+                row, times = members[i], draws[i]
+                cases = times * (plan.y[row] == 1)
+                grower.criterion.amounts[row] = 1 + (times << FIELD) + (cases << 2 * FIELD)
+                grower.rows[0, n_drawn] = row
+                n_drawn += times > 0
+            for i in range(len(held_out)):
+                grower.passengers[0, i] = held_out[i]
+            for leaf in range(grow(grower, fold, n_drawn, len(held_out))):
+                _add_leaf(grower, grower.leaves[leaf], sums)
+        for i in range(len(held_out)):
+            for k in range(n_classes):
+                out[plan.starts[fold] + i, k] = sums[held_out[i], k] / n_trees
+
+
+@helper
+def _draw_by_class(chance: Array, counts: IntArray, weights: FloatArray, draws: IntArray) -> None:
+    """A weighted bootstrap of rows that are ordered by class."""
+    n_train, mass = 0, 0.0
+    for k in range(len(counts)):
+        n_train += counts[k]
+        mass += counts[k] * weights[k]
+    for _ in range(n_train):
+        point, k, start = uniform(chance) * mass, 0, 0
+        while k + 1 < len(counts) and point >= counts[k] * weights[k]:
+            point -= counts[k] * weights[k]
+            start += counts[k]
+            k += 1
+        draws[start + below(chance, counts[k])] += 1
+
+
+@helper
+def _add_leaf(grower: Grower, leaf: IntArray, sums: FloatArray) -> None:
+    side, start, end, first, last = leaf_ranges(leaf)
+    totals = grower.criterion.class_totals
+    if grower.criterion.by_class:
+        weigh_classes(grower.rows[side][start:end], grower.criterion)
+    else:
+        totals[1] = leaf[TOTAL] >> 2 * FIELD
+        totals[0] = (leaf[TOTAL] >> FIELD & FIELD_MASK) - totals[1]
+    weight = 0.0
+    for k in range(len(totals)):
+        weight += totals[k]
+    for i in range(first, last):
+        for k in range(len(totals)):
+            sums[grower.passengers[side, i], k] += totals[k] / weight

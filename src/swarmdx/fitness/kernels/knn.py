@@ -1,0 +1,127 @@
+"""Nearest neighbours by brute force, one held-out row at a time, so that no n² matrix exists.
+
+Among equal distances, the row that comes first in the table is the nearer.
+"""
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.fitness.algebra import bits_float, fill, float_bits
+from swarmdx.fitness.family import JOBS, Family, Params, one_of, whole
+from swarmdx.fitness.jit import helper, kernel
+from swarmdx.fitness.kernels.distances import (
+    ABSOLUTE,
+    LANES,
+    SQUARED,
+    as_points,
+    as_weights,
+    compare,
+)
+from swarmdx.fitness.scoring import Output
+from swarmdx.fitness.task import CACHE_BYTES, Declined, Plan, Subset, Task
+
+# A neighbour is one integer, its distance's bits above its row, so that `min` finds the nearest.
+_ROW_BITS = 32
+_ROW_MASK = 2**_ROW_BITS - 1
+_FARTHEST = 2**63 - 1
+
+
+def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
+    plan, k = task.plan, int(params["n_neighbors"])
+    metric = params["metric"]
+    manhattan = params["p"] == 1 if metric == "minkowski" else metric in ("manhattan", "l1")
+    too_many = k > plan.counts[:, 0].min() and k > plan.counts.sum(axis=1).min()
+    if too_many or 8 * k * len(plan.held_out) > CACHE_BYTES or _slower(*subset.values.shape):
+        raise Declined
+    # The nearest k are the start of any longer list, so tuning seldom searches again.
+    form = ABSOLUTE if manhattan else SQUARED
+    if form not in subset.memo or subset.memo[form].shape[1] < k:
+        weights = as_weights(subset.scales ** (-1 if manhattan else -2))
+        subset.memo[form] = np.empty((len(plan.held_out), k), dtype=np.int64)
+        _find_neighbours(as_points(subset.values), weights, form, plan, subset.memo[form])
+    votes = np.zeros((len(plan.held_out), len(task.classes)))
+    _vote(subset.memo[form], k, params["weights"] == "distance", form, plan.y, votes)
+    return votes
+
+
+def _slower(n_columns: int, n_rows: int) -> bool:
+    """Whether scikit-learn wins: by a k-d tree if the data are narrow, else by matrix products."""
+    return False
+
+
+KNN = Family(
+    KNeighborsClassifier,
+    predict,
+    Output.PROBABILITIES,
+    {
+        "n_neighbors": whole(1),
+        "weights": one_of("uniform", "distance"),
+        "metric": one_of("minkowski", "euclidean", "l2", "manhattan", "l1"),
+        "p": lambda p: whole(1, 2)(p) or one_of(1.0, 2.0)(p),
+        "algorithm": one_of("auto", "brute", "kd_tree", "ball_tree"),
+        "leaf_size": whole(1),
+        "n_jobs": JOBS,
+    },
+)
+
+
+@kernel("nearest neighbours")
+def _find_neighbours(points: Array, weights: Array, form: int, plan: Plan, out: Array) -> None:
+    size = points.shape[1]
+    barrier, distances = np.empty(size, np.float32), np.empty(size, np.float32)
+    lanes = np.empty(LANES, np.int64)
+    for fold in range(len(plan.trains)):
+        for i in range(size):
+            barrier[i] = 0.0 if i < len(plan.y) and plan.trains[fold, i] else np.inf
+        for line in range(plan.starts[fold], plan.starts[fold + 1]):
+            for i in range(size):
+                distances[i] = barrier[i]
+            compare(points, weights[fold], plan.held_out[line], form, distances)
+            _take_nearest(distances, lanes, out[line])
+
+
+@helper
+def _take_nearest(distances: Array, lanes: Array, nearest: Array) -> None:
+    """A tournament: each lane holds the nearest of every 64th row, and only a winner's is redone."""
+    fill(lanes, _FARTHEST)
+    for start in range(0, len(distances), LANES):
+        block = distances[start:]
+        for lane in range(len(lanes)):
+            lanes[lane] = min(lanes[lane], _neighbour(block[lane], start + lane))
+    for rank in range(len(nearest)):
+        winner = _FARTHEST
+        for lane in range(len(lanes)):
+            winner = min(winner, lanes[lane])
+        nearest[rank] = winner
+        row = winner & _ROW_MASK
+        distances[row] = np.inf
+        lane, runner_up = row % LANES, _FARTHEST
+        for block_number in range(len(distances) // LANES):
+            other = block_number * LANES + lane
+            runner_up = min(runner_up, _neighbour(distances[other], other))
+        lanes[lane] = runner_up
+
+
+@helper
+def _neighbour(distance: np.float32, row: int) -> int:
+    return int(np.int64(float_bits(distance)) << _ROW_BITS | row)
+
+
+@kernel("neighbours' votes")
+def _vote(nearest: Array, k: int, weighted: bool, form: int, y: IntArray, out: FloatArray) -> None:
+    for line in range(len(nearest)):
+        touching = nearest[line, 0] >> _ROW_BITS == 0
+        total = 0.0
+        for rank in range(k):
+            weight = 1.0
+            if weighted:
+                distance = np.float64(bits_float(nearest[line, rank] >> _ROW_BITS))
+                if touching:  # As in scikit-learn, rows at distance zero outvote all others.
+                    weight = 0.0 if distance else 1.0
+                else:
+                    weight = 1 / (np.sqrt(distance) if form == SQUARED else distance)
+            out[line, y[nearest[line, rank] & _ROW_MASK]] += weight
+            total += weight
+        for label in range(out.shape[1]):
+            out[line, label] /= total

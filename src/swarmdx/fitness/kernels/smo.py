@@ -1,0 +1,214 @@
+"""The SVM's dual problem, by sequential minimal optimisation on a small working set at a time.
+
+Pairs are chosen as by Fan, Chen and Lin (2005), and the stopping rule is libsvm's. A row's `dual`
+is its multiplier times its sign, and its residual is its sign less its margin (without the bias).
+At the optimum, no row whose dual can rise has a greater residual than one whose dual can fall.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.fitness.algebra import add_scaled, bits_float, fill, float_bits
+from swarmdx.fitness.jit import helper
+from swarmdx.fitness.kernels.gram import Gram, load_row
+
+_SLOT_BITS = 10
+_MOST_SLOTS = 2**_SLOT_BITS
+_SLOT_MASK = _MOST_SLOTS - 1
+_VECTOR = 64  # The working set fills whole vectors.
+_BLOCKED = np.float32(1e18)
+_MOST_ROUNDS = 20_000
+_STEPS_PER_SLOT = 100
+
+
+class Problem(NamedTuple):
+    """One value for each row. A row that takes no part has both bounds at zero."""
+
+    signs: FloatArray
+    lows: FloatArray
+    highs: FloatArray
+    margins: FloatArray
+    diagonal: FloatArray
+
+
+class WorkingSet(NamedTuple):
+    """One value for each slot."""
+
+    rows: Array
+    duals: FloatArray
+    residuals: Array
+    diagonal: Array
+    rise_bars: Array  # _BLOCKED where the dual cannot rise, else zero
+    fall_bars: Array
+    loaded: Array  # Whether the slot's row of `matrix` is filled.
+    matrix: Array  # Flat, so that a small set lies close together.
+    champions: IntArray  # (2, lanes): the rows that most want to rise, and to fall
+    records: FloatArray  # (2, lanes): how much
+
+
+def make_problem(n_rows: int) -> Problem:
+    return Problem(*np.empty((len(Problem._fields), n_rows)))
+
+
+def make_working_set(n_rows: int) -> WorkingSet:
+    size = min(_MOST_SLOTS, n_rows + -n_rows % _VECTOR)
+    residuals, diagonal, rise_bars, fall_bars = np.empty((4, size), np.float32)
+    return WorkingSet(
+        np.empty(size, np.uint32),
+        np.empty(size),
+        residuals,
+        diagonal,
+        rise_bars,
+        fall_bars,
+        np.empty(size, bool),
+        np.empty(size * size, np.float32),
+        np.empty((2, _MOST_SLOTS // 4), np.intp),
+        np.empty((2, _MOST_SLOTS // 4)),
+    )
+
+
+@helper
+def solve(
+    gram: Gram, fold: int, problem: Problem, duals: FloatArray, work: WorkingSet, tolerance: float
+) -> float:
+    """Optimise feasible `duals` in place, fill the margins, and return the bias; NaN on failure."""
+    fill(problem.margins, 0.0)
+    for row in range(len(duals)):
+        if duals[row]:
+            add_scaled(problem.margins, duals[row], gram.values.rows[load_row(gram, fold, row)])
+    for _ in range(_MOST_ROUNDS):
+        count, gap, bias = _choose_rows(problem, duals, work)
+        if gap < tolerance:
+            return bias
+        size = count + -count % _VECTOR
+        for slot in range(size):
+            row = work.rows[slot] = work.rows[slot if slot < count else 0]
+            work.duals[slot], work.diagonal[slot] = duals[row], problem.diagonal[row]
+            work.residuals[slot] = problem.signs[row] - problem.margins[row] - bias
+            work.loaded[slot] = False
+            _set_bars(problem, work, slot)
+            if slot >= count:
+                work.rise_bars[slot] = work.fall_bars[slot] = _BLOCKED
+        _optimise(gram, fold, problem, work, size, max(0.9 * tolerance, 0.1 * gap))
+        for slot in range(count):
+            row = np.intp(work.rows[slot])
+            change = work.duals[slot] - duals[row]
+            if change:
+                duals[row] = work.duals[slot]
+                add_scaled(problem.margins, change, gram.values.rows[load_row(gram, fold, row)])
+    return np.nan
+
+
+@helper
+def _choose_rows(problem: Problem, duals: FloatArray, work: WorkingSet) -> tuple[int, float, float]:
+    """Fill `work.rows` with the free rows and the worst placed of the others.
+
+    Returns their count, the distance from the optimum, and the bias. The worst are the champions
+    of interleaved lanes of rows, which needs no sort and always includes the very worst.
+    """
+    n_free, free_total = 0, 0.0
+    for row in range(len(duals)):
+        free = (problem.lows[row] < duals[row]) & (duals[row] < problem.highs[row])
+        n_free += free
+        free_total += free * (problem.signs[row] - problem.margins[row])
+    n_lanes = 32 if len(duals) < 2048 else 128
+    all_free = n_free + 2 * n_lanes <= _MOST_SLOTS
+    if not all_free:
+        n_lanes = work.records.shape[1]
+    fill(work.records[0][:n_lanes], -np.inf)
+    fill(work.records[1][:n_lanes], -np.inf)
+    count, top, bottom = 0, -np.inf, np.inf
+    for row in range(len(duals)):
+        residual = problem.signs[row] - problem.margins[row]
+        rises, falls = duals[row] < problem.highs[row], duals[row] > problem.lows[row]
+        top = max(top, residual if rises else -np.inf)
+        bottom = min(bottom, residual if falls else np.inf)
+        if rises and falls and all_free:
+            work.rows[count] = row
+            count += 1
+        elif rises or falls:
+            side = 1 if not rises or (falls and residual * n_free < free_total) else 0
+            lane, urge = row & (n_lanes - 1), residual * (1 - 2 * side)
+            if urge > work.records[side, lane]:
+                work.records[side, lane], work.champions[side, lane] = urge, row
+    for side in range(2):
+        for lane in range(n_lanes):
+            if work.records[side, lane] > -np.inf:
+                work.rows[count] = work.champions[side, lane]
+                count += 1
+    return count, top - bottom, free_total / n_free if n_free else (top + bottom) / 2
+
+
+@helper
+def _optimise(
+    gram: Gram, fold: int, problem: Problem, work: WorkingSet, size: int, tolerance: float
+) -> None:
+    """Move pairs of the working set's duals until it is within `tolerance` of its own optimum."""
+    residuals, diagonal = work.residuals[:size], work.diagonal
+    rise_bars, fall_bars = work.rise_bars, work.fall_bars
+    riser = np.int32(-(2**31))
+    for slot in range(size):
+        riser = max(riser, _bid(residuals[slot] - rise_bars[slot], slot))
+    for _ in range(_STEPS_PER_SLOT * size):
+        i = riser & _SLOT_MASK
+        row_i = work.matrix[_load_slot(gram, fold, work, size, i) :]
+        top, own = residuals[i] - rise_bars[i], diagonal[i]
+        faller = widest = np.int32(0)
+        for slot in range(len(residuals)):
+            gap = top - residuals[slot] - fall_bars[slot]
+            gap = gap if gap > np.float32(0) else np.float32(0)
+            gain = gap * gap / _curvature(own, diagonal[slot], row_i[slot])
+            faller = max(faller, np.int32(float_bits(gain) & ~_SLOT_MASK | slot))
+            widest = max(widest, float_bits(gap))
+        if bits_float(widest) < tolerance:
+            return
+        j = faller & _SLOT_MASK
+        row_j = work.matrix[_load_slot(gram, fold, work, size, j) :]
+        high, low = problem.highs[work.rows[i]], problem.lows[work.rows[j]]
+        room_i, room_j = high - work.duals[i], work.duals[j] - low
+        ideal = np.float64((top - residuals[j]) / _curvature(own, diagonal[j], row_i[j]))
+        step = min(ideal, min(room_i, room_j))
+        # Rounding must not leave a dual a hair's breadth inside its bound.
+        slack = 1e-12 * step
+        work.duals[i] = high if room_i - step <= slack else work.duals[i] + step
+        work.duals[j] = low if room_j - step <= slack else work.duals[j] - step
+        _set_bars(problem, work, i)
+        _set_bars(problem, work, j)
+        riser, length = np.int32(-(2**31)), np.float32(step)
+        for slot in range(len(residuals)):
+            residuals[slot] -= length * (row_i[slot] - row_j[slot])
+            riser = max(riser, _bid(residuals[slot] - rise_bars[slot], slot))
+
+
+@helper
+def _bid(value: np.float32, slot: int) -> np.int32:
+    """An integer that sorts as `value` does, with `slot` in place of its last bits."""
+    bits = float_bits(value)
+    return np.int32((bits ^ (bits >> 31 & 0x7FFFFFFF)) & ~_SLOT_MASK | slot)
+
+
+@helper
+def _curvature(own: np.float32, other: np.float32, shared: np.float32) -> np.float32:
+    curvature = own + other - shared - shared
+    return curvature if curvature > np.float32(1e-12) else np.float32(1e-12)
+
+
+@helper
+def _set_bars(problem: Problem, work: WorkingSet, slot: int) -> None:
+    row = work.rows[slot]
+    work.rise_bars[slot] = _BLOCKED * np.float32(work.duals[slot] >= problem.highs[row])
+    work.fall_bars[slot] = _BLOCKED * np.float32(work.duals[slot] <= problem.lows[row])
+
+
+@helper
+def _load_slot(gram: Gram, fold: int, work: WorkingSet, size: int, slot: int) -> int:
+    """Make sure that a slot's row is in `work.matrix`, and return where it starts."""
+    if not work.loaded[slot]:
+        whole_row = gram.values.rows[load_row(gram, fold, np.intp(work.rows[slot]))]
+        part = work.matrix[slot * size :]
+        for other in range(size):
+            part[other] = whole_row[work.rows[other]]
+        work.loaded[slot] = True
+    return slot * size

@@ -1,0 +1,170 @@
+"""Support vector classification: RBF, linear or polynomial, and one against one for many classes."""
+
+import numpy as np
+from sklearn.svm import SVC
+
+from swarmdx.core.arrays import Array, FloatArray
+from swarmdx.fitness.algebra import dot, fill
+from swarmdx.fitness.family import CLASS_WEIGHT, SEED, Family, Params, either, one_of, real, whole
+from swarmdx.fitness.jit import helper, kernel
+from swarmdx.fitness.kernels.distances import PRODUCT, SQUARED, as_points, as_weights
+from swarmdx.fitness.kernels.gram import Gram, find_diagonal, make_cache
+from swarmdx.fitness.kernels.smo import Problem, WorkingSet, make_problem, make_working_set, solve
+from swarmdx.fitness.scoring import Output
+from swarmdx.fitness.task import CACHE_BYTES, Declined, Plan, Subset, Task
+
+# Past this product of C and a typical kernel value, float32's rounding shows in the margins.
+_MOST_STIFFNESS = 3e4
+
+
+def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
+    plan, n_rows, n_classes = task.plan, len(task.plan.y), len(task.classes)
+    n_pairs = n_classes * (n_classes - 1) // 2
+    if 8 * n_pairs * n_rows > CACHE_BYTES:
+        raise Declined
+    gram = _make_gram(task, subset, params)
+    # Only the polynomial kernel changes when columns are shifted, as a scaler shifts them.
+    shifts = np.zeros(subset.scales.shape)
+    if params["kernel"] == "poly":
+        shifts += subset.moments[0] if task.scaled else -subset.origins
+    costs = float(params["C"]) * task.class_weights(params["class_weight"])
+    duals, out = np.zeros((n_pairs, n_rows)), np.zeros((len(plan.held_out), n_classes))
+    space = make_problem(n_rows), make_working_set(n_rows)
+    tolerance = float(params["tol"])
+    if not _cross_validate(subset.values, shifts, gram, plan, costs, tolerance, *space, duals, out):
+        raise Declined
+    return out
+
+
+def _make_gram(task: Task, subset: Subset, params: Params) -> Gram:
+    points, name = as_points(subset.values), params["kernel"]
+    n_rows, row_length = len(task.plan.y), points.shape[1]
+    gammas = np.ones(len(subset.scales)) if name == "linear" else _gammas(task, subset, params)
+    # Distances are worth keeping if folds share them but not gamma, or if candidates share them.
+    shared_by_folds = not task.scaled and gammas[0] != gammas[-1]
+    if name in subset.memo:
+        distances = subset.memo[name]
+    elif shared_by_folds or subset.uses > 1:
+        n_keys = row_length * len(gammas) if task.scaled else n_rows
+        distances = subset.memo[name] = make_cache(n_keys, row_length)
+    else:
+        distances = make_cache(1, row_length)
+    return Gram(
+        points,
+        as_weights(subset.scales**-2),
+        gammas,
+        SQUARED if name == "rbf" else PRODUCT,
+        float(params["coef0"]) if name == "poly" else 0.0,
+        int(params["degree"]) if name == "poly" else 1,
+        task.scaled,
+        distances,
+        make_cache(n_rows, row_length),
+    )
+
+
+def _gammas(task: Task, subset: Subset, params: Params) -> FloatArray:
+    n_folds, n_columns = subset.scales.shape
+    if params["gamma"] != "scale":
+        return np.full(
+            n_folds, 1 / n_columns if params["gamma"] == "auto" else params["gamma"], float
+        )
+    means, variances, scales = subset.moments
+    if task.scaled:
+        spread = (variances / scales**2).sum(axis=1)
+    else:
+        spread = variances.sum(axis=1) + n_columns * (means + subset.origins).var(axis=1)
+    return np.asarray(1 / np.where(spread > 1e-28, spread, 1.0))
+
+
+SVM = Family(
+    SVC,
+    predict,
+    Output.MARGINS,
+    {
+        "C": real(1e-9),
+        "kernel": one_of("rbf", "linear", "poly"),
+        "gamma": either(one_of("scale", "auto"), real(0)),
+        "degree": whole(1, 10),
+        "coef0": either(one_of(0, 0.0), real(0)),  # Below zero, the problem is not convex.
+        "class_weight": CLASS_WEIGHT,
+        "tol": real(9e-6, 1e-3),
+        "shrinking": one_of(True, False),
+        "cache_size": real(0),
+        "decision_function_shape": one_of("ovr", "ovo"),
+        "random_state": SEED,
+    },
+)
+
+
+@kernel("the SVM")
+def _cross_validate(
+    values: FloatArray,
+    shifts: FloatArray,
+    gram: Gram,
+    plan: Plan,
+    costs: FloatArray,
+    tolerance: float,
+    problem: Problem,
+    work: WorkingSet,
+    duals: FloatArray,
+    out: FloatArray,
+) -> bool:
+    """Fill `out` with the decision function for two classes, or with votes for more."""
+    n_classes = out.shape[1]
+    for fold in range(len(plan.trains)):
+        if fold == 0 or gram.scaled or gram.gammas[fold] != gram.gammas[fold - 1]:
+            _shift_points(values, shifts[fold], gram.points)
+            fill(gram.values.keys, -1)
+            find_diagonal(gram, fold, problem.diagonal)
+        pair = 0
+        for second in range(n_classes):
+            for first in range(second):
+                if not _pose(plan, fold, first, second, costs[fold], problem) < _MOST_STIFFNESS:
+                    return False
+                _make_feasible(problem, duals[pair])
+                bias = solve(gram, fold, problem, duals[pair], work, tolerance)
+                if not abs(bias) < np.inf:
+                    return False
+                for line in range(plan.starts[fold], plan.starts[fold + 1]):
+                    decision = problem.margins[plan.held_out[line]] + bias
+                    if n_classes == 2:
+                        out[line, 1] = decision
+                    else:
+                        out[line, second if decision >= 0 else first] += 1
+                pair += 1
+    return True
+
+
+@helper
+def _shift_points(values: FloatArray, shifts: FloatArray, points: Array) -> None:
+    for j in range(len(values)):
+        for i in range(values.shape[1]):
+            points[j, i] = values[j, i] - shifts[j]
+
+
+@helper
+def _pose(
+    plan: Plan, fold: int, first: int, second: int, costs: FloatArray, problem: Problem
+) -> float:
+    """Set one class against another. Returns C times the mean of the kernel's diagonal."""
+    for i in range(len(plan.y)):
+        trains = plan.trains[fold, i]
+        problem.signs[i] = 1.0 if plan.y[i] == second else -1.0
+        problem.highs[i] = costs[second] * (trains & (plan.y[i] == second))
+        problem.lows[i] = -costs[first] * (trains & (plan.y[i] == first))
+    total = dot(problem.highs, problem.diagonal) - dot(problem.lows, problem.diagonal)
+    return total / (plan.counts[fold, first] + plan.counts[fold, second])
+
+
+@helper
+def _make_feasible(problem: Problem, duals: FloatArray) -> None:
+    """Bring the last fold's duals within the new bounds, and their sum back to zero."""
+    excess = 0.0
+    for i in range(len(duals)):
+        duals[i] = min(max(duals[i], problem.lows[i]), problem.highs[i])
+        excess += duals[i]
+    for i in range(len(duals)):
+        if duals[i] * excess > 0 and abs(excess) > 1e-9 * abs(duals[i]):
+            cut = duals[i] if abs(duals[i]) <= abs(excess) * (1 + 1e-9) else excess
+            duals[i] -= cut
+            excess -= cut

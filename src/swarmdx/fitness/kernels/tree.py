@@ -1,0 +1,203 @@
+"""The one tree grower, behind decision trees, forests, extra trees and boosting.
+
+No tree is stored. The rows to be predicted travel down as *passengers* while it grows, and a
+forest never grows a branch that holds none.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmdx.core.arrays import Array, IntArray
+from swarmdx.fitness.family import SEED, Params, Rule, either, one_of, real, whole
+from swarmdx.fitness.jit import helper
+from swarmdx.fitness.kernels.chance import below, make_states, uniform
+from swarmdx.fitness.kernels.cuts import (
+    CONSTANT,
+    FIELD,
+    FIELD_MASK,
+    NO_CUT,
+    Columns,
+    Criterion,
+    best_cut,
+    order_columns,
+    random_cut,
+    weigh_classes,
+)
+from swarmdx.fitness.task import Declined, Subset, Task
+
+# A node is a line of integers: its rows' and passengers' ranges, its depth, its summed amounts.
+_START, _END, _FIRST, _LAST, _DEPTH, TOTAL = range(6)
+
+TREE_RULES: dict[str, Rule] = {
+    "max_depth": either(one_of(None), whole(1)),
+    "min_samples_split": whole(2),
+    "min_samples_leaf": whole(1),
+    "max_features": either(one_of(None, "sqrt", "log2"), whole(1), real(0, 1)),
+    "random_state": SEED,
+}
+
+
+class Grower(NamedTuple):
+    columns: Columns
+    criterion: Criterion
+    max_depth: int
+    min_split: int
+    n_tried: int  # Columns tried at each node.
+    random_cuts: bool
+    boosting: bool
+    chance: Array  # (folds, 1)
+    deck: IntArray  # Column numbers, shuffled as they are drawn.
+    rows: Array  # (2, rows): a node's lie in the half given by its depth's parity
+    passengers: Array  # Likewise.
+    waiting: IntArray  # A stack of nodes.
+    leaves: IntArray
+
+
+def make_grower(
+    task: Task, subset: Subset, params: Params, *, random_cuts: bool, boosting: bool, by_class: bool
+) -> Grower:
+    (n_columns, n_rows), n_classes = subset.values.shape, len(task.classes)
+    if n_rows > FIELD_MASK or np.diff(task.plan.starts).max() > n_rows:
+        raise Declined
+    if Columns not in subset.memo:
+        # A scaler moves no row across a cut; it only spares large values from rounding.
+        values = subset.values if task.scaled else subset.values + subset.origins[:, None]
+        subset.memo[Columns] = order_columns(values.astype(np.float32))
+    columns: Columns = subset.memo[Columns]
+    n_levels, min_leaf = columns.floors.shape[1] + 1, int(params["min_samples_leaf"])
+    criterion = Criterion(
+        amounts=np.empty(n_rows, dtype=np.int64),
+        weight_shift=0 if boosting else FIELD,
+        min_leaf=min_leaf,
+        by_class=by_class,
+        entropy=params["criterion"] in ("entropy", "log_loss"),
+        y=task.plan.y,
+        class_weights=np.ones(n_classes),
+        class_totals=np.empty(n_classes),
+        class_lefts=np.empty(n_classes),
+        tallies=np.zeros(n_levels * n_classes, dtype=np.int64),
+        marks=np.zeros(64, dtype=np.int64),
+        occupied=np.empty(n_levels, dtype=np.uint16),
+    )
+    seed = task.seed if params["random_state"] is None else int(params["random_state"])
+    return Grower(
+        columns,
+        criterion,
+        max_depth=int(params["max_depth"] or n_rows),
+        min_split=max(int(params["min_samples_split"]), 2 * min_leaf),
+        n_tried=_columns_tried(params["max_features"], n_columns),
+        random_cuts=random_cuts,
+        boosting=boosting,
+        chance=make_states(seed, len(task.plan.trains)),
+        deck=np.arange(n_columns),
+        rows=np.empty((2, n_rows + 1), dtype=np.uint32),
+        passengers=np.empty((2, 2 * n_rows), dtype=np.uint32),
+        waiting=np.empty((n_rows + 1, TOTAL + 1), dtype=np.int64),
+        leaves=np.empty((n_rows, TOTAL + 1), dtype=np.int64),
+    )
+
+
+def _columns_tried(max_features: str | float | None, n_columns: int) -> int:
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        return max(1, int((math.sqrt if max_features == "sqrt" else math.log2)(n_columns)))
+    if isinstance(max_features, int | np.integer):
+        return min(int(max_features), n_columns)
+    return max(1, int(max_features * n_columns))
+
+
+@helper
+def grow(grower: Grower, fold: int, n_rows: int, n_passengers: int) -> int:
+    """Grow a tree from the start of `rows[0]` and `passengers[0]`. Fills and counts `leaves`."""
+    criterion, waiting = grower.criterion, grower.waiting
+    total = 0
+    for i in range(n_rows):
+        total += criterion.amounts[grower.rows[0, i]]
+    start, end, first, last, depth = 0, n_rows, 0, n_passengers, 0
+    n_waiting = n_leaves = 0
+    while True:
+        if last > first or grower.boosting:
+            side = depth & 1
+            rows = grower.rows[side][start:end]
+            column, threshold = -1, 0.0
+            if depth < grower.max_depth and end - start >= grower.min_split:
+                column, threshold = _choose_cut(grower, grower.chance[fold], rows, total)
+            if column >= 0:
+                values, amounts = grower.columns.values[column], criterion.amounts
+                parted = grower.rows[1 - side][start:end]
+                n_left, left = _part(values, threshold, amounts, rows, parted)
+                riders, parted = (
+                    grower.passengers[side][first:last],
+                    grower.passengers[1 - side][first:last],
+                )
+                n_riding_left, _ = _part(values, threshold, amounts, riders, parted)
+                middle, divide, depth = start + n_left, first + n_riding_left, depth + 1
+                _record(waiting[n_waiting], (middle, end, divide, last, depth, total - left))
+                n_waiting += 1
+                end, last, total = middle, divide, left
+                continue
+            _record(grower.leaves[n_leaves], (start, end, first, last, depth, total))
+            n_leaves += 1
+        if not n_waiting:
+            return n_leaves
+        n_waiting -= 1
+        node = waiting[n_waiting]
+        start, end, first, last = node[_START], node[_END], node[_FIRST], node[_LAST]
+        depth, total = node[_DEPTH], node[TOTAL]
+
+
+@helper
+def leaf_ranges(leaf: IntArray) -> tuple[int, int, int, int, int]:
+    """The half of `rows` and `passengers` that holds a leaf, and its range in each."""
+    return leaf[_DEPTH] & 1, leaf[_START], leaf[_END], leaf[_FIRST], leaf[_LAST]
+
+
+@helper
+def _choose_cut(grower: Grower, chance: Array, rows: Array, total: int) -> tuple[int, float]:
+    """The column and threshold to cut at; the column is -1 if the node should be a leaf."""
+    criterion, deck = grower.criterion, grower.deck
+    if criterion.by_class:
+        if weigh_classes(rows, criterion) == 1:
+            return -1, 0.0
+    elif not grower.boosting and not 0 < total >> 2 * FIELD < (total >> FIELD & FIELD_MASK):
+        return -1, 0.0
+    best, best_column, best_threshold, any_varies = NO_CUT, -1, 0.0, False
+    for tried in range(len(deck)):
+        # As in scikit-learn, constant columns count as tried, but one that varies must be found.
+        if tried >= grower.n_tried and any_varies:
+            break
+        drawn = tried + below(chance, len(deck) - tried)
+        column = deck[drawn]
+        deck[drawn], deck[tried] = deck[tried], column
+        if grower.random_cuts:
+            values = grower.columns.values[column]
+            gain, threshold = random_cut(values, uniform(chance), rows, total, criterion)
+        else:
+            gain, threshold = best_cut(grower.columns, column, rows, total, criterion)
+        any_varies |= gain != CONSTANT
+        if gain > best:
+            best, best_column, best_threshold = gain, column, threshold
+    return best_column, best_threshold
+
+
+@helper
+def _part(
+    values: Array, threshold: float, amounts: IntArray, rows: Array, parted: Array
+) -> tuple[int, int]:
+    """Copy rows to either end of `parted`, without a branch. Returns the left's count and amount."""
+    n_left = left = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        goes_left = values[row] <= threshold
+        parted[np.uint64(n_left)] = parted[np.uint64(len(rows) - 1 - i + n_left)] = row
+        n_left += goes_left
+        left += amounts[row] * goes_left
+    return n_left, left
+
+
+@helper
+def _record(line: IntArray, node: tuple[int, ...]) -> None:
+    line[0], line[1], line[2], line[3], line[4], line[5] = node

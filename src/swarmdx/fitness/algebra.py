@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray
-from swarmdx.fitness.jit import helper
-
+from swarmdx.core.jit import helper
 
 _LOG2_E = np.float32(math.log2(math.e))
 # Taylor's series of 2**x, highest power first: exact in float32 for |x| <= 1/2.

@@ -33,27 +33,28 @@ class GenericPath:
         for fold, (train, test) in enumerate(self._folds):
             try:
                 if template is None:
-                    template = self._configure(params)
+                    template = configure(self._estimator, params, self._seed)
                 scores[fold] = self._score_fold(clone(template), X, train, test)
             except Exception as error:  # An estimator may raise anything.
                 self.errors[f"{type(error).__name__}: {error}"] = None
         return scores
-
-    def _configure(self, params: dict[str, Any]) -> Any:
-        """The estimator with `params` set, and with every unset `random_state` seeded."""
-        estimator = clone(self._estimator).set_params(**clone(params, safe=False))
-        seeds = {
-            name: self._seed
-            for name, value in estimator.get_params().items()
-            if value is None and name.rpartition("__")[2] == "random_state"
-        }
-        return estimator.set_params(**seeds)
 
     def _score_fold(self, estimator: Any, X: Any, train: IntArray, test: IntArray) -> float:
         if get_tags(estimator).input_tags.pairwise:
             X = _take(X, train, axis=1)
         estimator.fit(_take(X, train), _take(self._y, train))
         return float(self._scorer(estimator, _take(X, test), _take(self._y, test)))
+
+
+def configure(estimator: Any, params: dict[str, Any], seed: int) -> Any:
+    """A clone of `estimator` with `params` set, and with every unset `random_state` seeded."""
+    configured = clone(estimator).set_params(**clone(params, safe=False))
+    seeds = {
+        name: seed
+        for name, value in configured.get_params().items()
+        if value is None and name.rpartition("__")[2] == "random_state"
+    }
+    return configured.set_params(**seeds)
 
 
 def as_indexable(X: Any) -> Any:

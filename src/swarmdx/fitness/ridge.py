@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
-from swarmdx.fitness.jit import helper, kernel
+from swarmdx.core.jit import helper, kernel
 
 # A heavy penalty makes correlated features share their evidence. Lighter ones chased noise, and
 # heavier ones came close to ranking each feature alone.

@@ -7,8 +7,8 @@ from enum import Enum, auto
 import numpy as np
 
 from swarmdx.core.arrays import FloatArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import fill, softmax
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.task import Plan
 
 Scorer = Callable[[FloatArray, Plan], FloatArray]

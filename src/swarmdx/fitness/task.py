@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from swarmdx.core.arrays import Array, BoolArray, FloatArray, Folds, IntArray
+from swarmdx.core.jit import kernel
 from swarmdx.fitness.algebra import dot
-from swarmdx.fitness.jit import kernel
 
 # The most that one evaluation keeps in any cache whose size grows as rows squared.
 CACHE_BYTES = 64 * 2**20

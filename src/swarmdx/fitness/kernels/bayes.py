@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
 from swarmdx.core.arrays import FloatArray
+from swarmdx.core.jit import kernel
 from swarmdx.fitness.algebra import dot
 from swarmdx.fitness.family import Family, Params, real
-from swarmdx.fitness.jit import kernel
 from swarmdx.fitness.kernels.classes import centre_class, class_rows
 from swarmdx.fitness.scoring import Output, to_probabilities
 from swarmdx.fitness.task import Declined, Plan, Subset, Task

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import fill, softmax
 from swarmdx.fitness.family import Family, Params, real, whole
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.kernels.chance import below
 from swarmdx.fitness.kernels.classes import class_rows
 from swarmdx.fitness.kernels.cuts import FIELD

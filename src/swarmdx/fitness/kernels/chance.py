@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmdx.core.arrays import Array
-from swarmdx.fitness.jit import helper
+from swarmdx.core.jit import helper
 
 # Knuth's linear congruential generator; only the high half of its state is used.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)

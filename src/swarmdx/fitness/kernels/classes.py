@@ -1,7 +1,7 @@
 """One class's training rows, for the models that describe each class by its moments."""
 
 from swarmdx.core.arrays import Array, FloatArray
-from swarmdx.fitness.jit import helper
+from swarmdx.core.jit import helper
 from swarmdx.fitness.task import Plan
 
 

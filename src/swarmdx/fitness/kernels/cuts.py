@@ -13,8 +13,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.jit import helper
 from swarmdx.fitness.algebra import fill
-from swarmdx.fitness.jit import helper
 
 FIELD = 21
 FIELD_MASK = 2**FIELD - 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray
-from swarmdx.fitness.jit import helper
+from swarmdx.core.jit import helper
 
 SQUARED, ABSOLUTE, PRODUCT = range(3)
 # Rows are padded to whole vectors. That is quicker, and equal rows then round alike.

@@ -5,9 +5,9 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import fill
 from swarmdx.fitness.family import CLASS_WEIGHT, JOBS, Family, Params, one_of, whole
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.kernels.chance import below, uniform
 from swarmdx.fitness.kernels.classes import class_rows
 from swarmdx.fitness.kernels.cuts import FIELD, FIELD_MASK, weigh_classes

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.jit import helper
 from swarmdx.fitness.algebra import decay, fill
-from swarmdx.fitness.jit import helper
 from swarmdx.fitness.kernels.distances import SQUARED, compare
 from swarmdx.fitness.task import CACHE_BYTES
 

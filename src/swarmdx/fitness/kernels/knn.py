@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import bits_float, fill, float_bits
 from swarmdx.fitness.family import JOBS, Family, Params, one_of, whole
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.kernels.distances import (
     ABSOLUTE,
     LANES,

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from swarmdx.core.arrays import BoolArray, FloatArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import add_dots, add_scaled, cholesky, cholesky_solve, dot, fill
 from swarmdx.fitness.family import Family, Params, either, one_of, real
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.kernels.classes import centre_class, class_rows
 from swarmdx.fitness.scoring import Output
 from swarmdx.fitness.task import CACHE_BYTES, Declined, Plan, Subset, Task

@@ -9,21 +9,21 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from swarmdx.core.arrays import FloatArray, IntArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import (
     add_dots,
     add_scaled,
+    bits_float,
     cholesky,
     cholesky_solve,
     decay,
     dot,
     fill,
     float_bits,
-    bits_float,
 )
 from swarmdx.fitness.family import CLASS_WEIGHT, SEED, Family, Params, either, one_of, real, whole
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.scoring import Output
-from swarmdx.fitness.task import Declined, Plan, Subset, Task
+from swarmdx.fitness.task import Declined, Plan, Subset, Task, make_plan
 
 _TOLERANCE = 1e-3  # The last step moves no row's logit by more.
 _MOST_STEPS = 200
@@ -48,7 +48,27 @@ class _State(NamedTuple):
 
 
 def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
-    (n_columns, n_rows), n_classes = subset.values.shape, len(task.classes)
+    class_weights = task.class_weights(params["class_weight"])
+    return _fit(subset, task.plan, class_weights, float(params["C"]))[0]
+
+
+def fit_weights(matrix: FloatArray, y: IntArray, C: float) -> tuple[FloatArray, FloatArray]:
+    """`LogisticRegression(C=C)`'s `coef_` and `intercept_` on all rows. May raise `Declined`."""
+    plan = make_plan(np.array(y, dtype=np.intp), [(np.arange(len(y)), np.arange(0))])
+    if plan.counts.size < 2 or not plan.counts.all():
+        raise Declined
+    subset = Subset(np.array(matrix.T, float, order="C"), plan, scaled=False)
+    coefficients = _fit(subset, plan, np.ones(plan.counts.shape), C)[1]
+    weights = coefficients[:, :-1]
+    intercepts = coefficients[:, -1] - weights @ subset.origins
+    return weights, intercepts - intercepts.mean() if len(weights) > 1 else intercepts
+
+
+def _fit(
+    subset: Subset, plan: Plan, class_weights: FloatArray, C: float
+) -> tuple[FloatArray, FloatArray]:
+    """The held-out logits, and the last fold's coefficients (outputs, terms)."""
+    (n_columns, n_rows), n_classes = subset.values.shape, plan.counts.shape[1]
     n_outputs = 1 if n_classes == 2 else n_classes
     size = n_outputs * (n_columns + 1)
     if _slower(size, n_outputs, n_rows):
@@ -56,10 +76,10 @@ def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
     design = np.ones((n_columns + 1, n_rows))
     design[:-1] = subset.values
     # Scaling a column is the same as weighting its penalty; the intercept absorbs the centring.
-    penalties = subset.scales**2 / float(params["C"])
+    penalties = subset.scales**2 / C
     state = _State(
         design,
-        task.plan.y,
+        plan.y,
         np.empty(n_rows),
         np.zeros(n_columns + 1),
         np.zeros(size),
@@ -71,11 +91,10 @@ def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
         np.empty((n_outputs, n_rows)),
         np.empty((2, n_rows)),
     )
-    logits = np.zeros((len(task.plan.held_out), n_classes))
-    weights = task.class_weights(params["class_weight"])
-    if not _cross_validate(state, task.plan, weights, penalties, logits):
+    logits = np.zeros((len(plan.held_out), n_classes))
+    if not _cross_validate(state, plan, class_weights, penalties, logits):
         raise Declined
-    return logits
+    return logits, state.coefficients.reshape(n_outputs, -1)
 
 
 def _slower(size: int, n_outputs: int, n_rows: int) -> bool:

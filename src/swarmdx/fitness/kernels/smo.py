@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.jit import helper
 from swarmdx.fitness.algebra import add_scaled, bits_float, fill, float_bits
-from swarmdx.fitness.jit import helper
 from swarmdx.fitness.kernels.gram import Gram, load_row
 
 _SLOT_BITS = 10

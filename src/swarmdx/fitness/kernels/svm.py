@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.svm import SVC
 
 from swarmdx.core.arrays import Array, FloatArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import dot, fill
 from swarmdx.fitness.family import CLASS_WEIGHT, SEED, Family, Params, either, one_of, real, whole
-from swarmdx.fitness.jit import helper, kernel
 from swarmdx.fitness.kernels.distances import PRODUCT, SQUARED, as_points, as_weights
 from swarmdx.fitness.kernels.gram import Gram, find_diagonal, make_cache
 from swarmdx.fitness.kernels.smo import Problem, WorkingSet, make_problem, make_working_set, solve

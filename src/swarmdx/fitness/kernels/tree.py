@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmdx.core.arrays import Array, IntArray
+from swarmdx.core.jit import helper
 from swarmdx.fitness.family import SEED, Params, Rule, either, one_of, real, whole
-from swarmdx.fitness.jit import helper
 from swarmdx.fitness.kernels.chance import below, make_states, uniform
 from swarmdx.fitness.kernels.cuts import (
     CONSTANT,

@@ -1,0 +1,159 @@
+"""Expression matrices: telling them from tables, and turning them to a row for each sample."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.errors import InputError
+from swarmdx.core.names import display_name, name_key
+from swarmdx.expression.geo import SAMPLE
+from swarmdx.tables import cells
+from swarmdx.tables.columns import Names, names_an_identifier, unnamed, words
+from swarmdx.tables.options import DataOptions
+from swarmdx.tables.reading import options_within, read_chunks, typing_for
+from swarmdx.tables.source import Source
+from swarmdx.tables.values import Kind
+
+LEAST_GENES = 1000
+"""From this many numeric columns on one scale, a table is taken for gene expression."""
+
+_SYMBOL = re.compile(r"(gene )?symbols?|gene name|identifier|hgnc symbol|ilmn gene")
+_ABOUT_GENES = re.compile(
+    r"(gene |entrez |transcript )?(id|length|start|end|chr|chromosome|strand|gi)|entrez.*|.*p ?val(ue)?"
+)
+_CLINICAL = {"age", "sex", "gender", "bmi", "batch", "stage", "grade", "site", "weight", "height"}
+_CLINICAL |= {"time", "status", "survival", "label", "class", "outcome", "group", "smoking", "rin"}
+
+
+@dataclass(frozen=True)
+class Samples:
+    genes: pd.DataFrame
+    """A row for each sample, and a `float64` column for each gene."""
+    sheet: pd.DataFrame
+    """The same rows: the sample's name, if it has one, and whatever else is known of it."""
+    symbols: dict[str, str] = field(default_factory=dict)
+
+
+def is_symbol_column(name: str) -> bool:
+    return bool(_SYMBOL.fullmatch(" ".join(words(name))))
+
+
+def from_gene_rows(
+    source: Source,
+    options: DataOptions,
+    sample_ids: Collection[str],
+    genes: Collection[str],
+    *,
+    only: bool = False,
+) -> Samples:
+    """Read a matrix with genes in rows.
+
+    `sample_ids` and `genes` are those that may be expected. Other columns of numbers are samples
+    too, unless it is known to hold `only` those.
+    """
+    expected = set(map(name_key, sample_ids))
+    counts = Counter(source.names)
+    is_sample = [
+        j > 0
+        and (
+            name_key(name) in expected
+            or ((not only or name.startswith("GSM")) and _holds_sample(source, j))
+        )
+        for j, name in enumerate(source.names)
+    ]
+    samples = [j for j, chosen in enumerate(is_sample) if chosen]
+    if not samples:
+        raise InputError("The matrix has no column of numbers beside the genes' names.")
+    # Flags such as `call`, which follow each sample, repeat their name.
+    about = [j for j, name in enumerate(source.names) if not is_sample[j] and counts[name] == 1]
+    kinds: dict[str, Kind] = {source.names[j]: "text" for j in about}
+    kinds |= {source.names[j]: "number" for j in samples}
+    bare = options_within(options, Names([]))
+    (table,) = read_chunks(source, about + samples, typing_for(source, bare, kinds), whole=True)
+
+    labels = table[[source.names[j] for j in about]]
+    names = _gene_names(labels, genes)
+    ids = [source.names[j] for j in samples]
+    values = table[ids]
+    if names.isna().any():
+        values, labels, names = (part[names.notna()] for part in (values, labels, names))
+    symbol_column = next((n for n in labels if is_symbol_column(n) and n != names.name), None)
+    symbols = symbols_by_probe(names, labels[symbol_column]) if symbol_column else {}
+    values = values.set_axis(pd.Index(names.tolist()))
+    if not values.index.is_unique:
+        # The brightest, unlike the mean, is the same probe whether or not values are logged.
+        values = values.groupby(level=0, sort=False).max()
+    matrix = pd.DataFrame(values.to_numpy(dtype=float).T, columns=values.index, copy=False)
+    return Samples(matrix, pd.DataFrame({SAMPLE: pd.array(ids, dtype="string")}), symbols)
+
+
+def symbols_by_probe(probes: pd.Series, symbols: pd.Series) -> dict[str, str]:
+    pairs = pd.DataFrame({"probe": probes, "symbol": symbols}).dropna()
+    return {
+        probe: "/".join(dict.fromkeys(part.strip() for part in symbol.split("///")))
+        for probe, symbol in zip(pairs["probe"].tolist(), pairs["symbol"].tolist(), strict=True)
+        if symbol not in (probe, "---")
+    }
+
+
+def _holds_sample(source: Source, position: int) -> bool:
+    if _ABOUT_GENES.fullmatch(" ".join(words(source.names[position]))):
+        return False
+    filled = [text for text in source.first_values(position)[:20] if not cells.is_missing(text)]
+    return sum(cells.to_number(text) is not None for text in filled) > len(filled) / 2
+
+
+def _gene_names(labels: pd.DataFrame, genes: Collection[str]) -> pd.Series:
+    """The column that names the rows: the one with the model's genes, or the tersest full one."""
+    if labels.columns.empty:
+        raise InputError("The matrix needs a first column with the genes' names.")
+
+    def merit(name: str) -> tuple[float, ...]:
+        column = labels[name].dropna()
+        is_terse = not column.iloc[:200].str.contains(" ").any()
+        is_counter = column.iloc[:3].tolist() in (["0", "1", "2"], ["1", "2", "3"])
+        is_distinct = column.nunique() > 0.8 * len(labels)
+        return column.isin(genes).sum(), is_distinct, not is_counter, is_terse
+
+    return labels[max(labels.columns, key=merit)]
+
+
+def from_gene_columns(frame: pd.DataFrame) -> Samples:
+    """Part a typed table with a row for each sample into its genes and the rest."""
+    is_gene = frame.dtypes.to_numpy() == np.dtype(float)
+    # Clinical columns stand at either end.
+    for j in {*range(len(is_gene))[:50], *range(len(is_gene))[-50:]}:
+        name = frame.columns[j]
+        if _CLINICAL.intersection(words(name)) or names_an_identifier(name):
+            is_gene[j] = False
+    is_gene[0] &= frame.columns[0] != unnamed(0) or frame.columns[-1] == unnamed(len(is_gene) - 1)
+    sheet = frame.loc[:, ~is_gene]
+    genes = frame.loc[:, is_gene]
+    genes = pd.DataFrame(genes.to_numpy(dtype=float), columns=genes.columns, copy=False)
+    return Samples(genes, sheet)
+
+
+def looks_like_expression(frame: pd.DataFrame) -> bool:
+    """Whether a table's columns are many, and share a scale on which ranking them makes sense.
+
+    Radiomic features in many units, genotypes and columns that are already z-scores do not.
+    """
+    if frame.shape[1] < LEAST_GENES or "swarmdx_extraction" in frame:
+        return False
+    numbers = frame.iloc[:50].select_dtypes("float64").dropna(axis=1, how="all")
+    if numbers.shape[1] < LEAST_GENES:
+        return False
+    numbers = numbers.iloc[:, :: numbers.shape[1] // LEAST_GENES]
+    if np.median([len(display_name(name)) for name in numbers.columns]) > 20:
+        return False
+    values = np.ma.masked_invalid(numbers.to_numpy())
+    levels, sizes = values.mean(axis=0), np.abs(values).mean(axis=0).filled(0)
+    is_centred = np.ma.median(np.abs(levels)) < 0.4 * np.ma.median(values.std(axis=0))
+    is_signed = (values < 0).sum() > 0.01 * values.size
+    small, large = np.quantile(sizes[sizes > 0], [0.02, 0.98]) if sizes.any() else (1, 1)
+    has_mixed_units = large > (1e4 if is_signed else 1e7) * small
+    return len(np.unique(values)) > 20 and not (is_signed and is_centred) and not has_mixed_units

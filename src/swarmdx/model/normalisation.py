@@ -1,0 +1,124 @@
+"""Gene expression put on one scale, a sample at a time.
+
+Each gene becomes its rank among a fixed set of reference genes in the same sample. Any rising
+transform of a sample (a logarithm, a scanner's gain, counts per million) leaves ranks as they
+were, so a new cohort needs no statistic of its own and may be logged or not.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from swarmdx.core.arrays import FloatArray, IntArray
+from swarmdx.core.errors import InputError, list_names
+from swarmdx.core.names import name_key
+
+MOST_ABSENT = 0.2
+"""The share of the reference genes that a sample may lack."""
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    reference: tuple[str, ...]
+    """The genes that set each sample's scale, from the faintest in training to the brightest."""
+    outputs: tuple[str, ...]
+    """The genes that `apply` returns."""
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """What `apply` reads. Only the outputs must all be there."""
+        return tuple(dict.fromkeys(self.outputs + self.reference))
+
+    def select(self, output_names: Iterable[str]) -> "Normalisation":
+        """The same scale, for those of `output_names` that are its genes."""
+        genes = set(self.outputs)
+        return Normalisation(self.reference, tuple(name for name in output_names if name in genes))
+
+    def apply(self, frame: Any) -> FloatArray:
+        """The log-odds of each output's rank in its sample, shaped (samples, outputs).
+
+        `frame` is a DataFrame or a mapping of columns. A missing value stays missing.
+        """
+        positions = _positions(list(frame), self.outputs + self.reference)
+        outputs, reference = np.split(positions, [len(self.outputs)])
+        if (outputs < 0).any():
+            absent = list_names(np.asarray(self.outputs)[outputs < 0])
+            raise InputError(f"The data lack genes of the model's panel: {absent}.")
+        places = np.flatnonzero(reference >= 0)
+        self._require_reference(len(places), "The data have")
+        wanted = np.concatenate([outputs, reference[places]])
+        blocks = _row_blocks(frame, wanted)
+        ranks = [self._rank(row, places) for block in blocks for row in block]
+        return np.array(ranks).reshape(len(ranks), len(outputs))
+
+    def _rank(self, sample: FloatArray, places: IntArray) -> FloatArray:
+        values, reference = np.split(sample, [len(self.outputs)])
+        measured = ~np.isnan(reference)
+        self._require_reference(int(measured.sum()), "A sample has values for")
+        reference, places = np.sort(reference[measured]), places[measured]
+        # The genes that remain keep their places in the whole set, so that losing the faintest
+        # does not lower every rank. Entry 2k lies below the k-th gene, and entry 2k + 1 on it.
+        steps = np.arange(2 * len(places) + 1) / 2 - 0.5
+        scale = np.interp(
+            steps, np.arange(-1, len(places) + 1), np.r_[-1, places, len(self.reference)]
+        )
+        log_odds = np.log((scale + 1) / (len(self.reference) - scale))
+        order = np.argsort(values)
+        rising = values[order]
+        # Placing the few reference genes among the many values is quicker than the reverse.
+        passed = np.r_[rising.searchsorted(reference), rising.searchsorted(reference, "right")]
+        ranks = np.empty(len(values))
+        ranks[order] = log_odds[np.bincount(passed, minlength=len(values) + 1)[:-1].cumsum()]
+        ranks[np.isnan(values)] = np.nan
+        return ranks
+
+    def _require_reference(self, count: int, subject: str) -> None:
+        if count < (1 - MOST_ABSENT) * len(self.reference):
+            raise InputError(
+                f"{subject} {count:,} of the {len(self.reference):,} reference genes that set a "
+                f"sample's scale, and {1 - MOST_ABSENT:.0%} are needed. Give the whole expression "
+                "matrix, from the platform that the model was trained on."
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"reference": list(self.reference), "outputs": list(self.outputs)}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "Normalisation":
+        lists = content["reference"], content["outputs"]
+        for names in lists:
+            if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+                raise InputError("The model's normalisation does not hold lists of gene names.")
+        if not lists[0]:
+            raise InputError("The model's normalisation has no reference genes.")
+        return cls(*map(tuple, lists))
+
+
+def _positions(present: Sequence[Any], names: Sequence[str]) -> IntArray:
+    """Where each name stands in `present`, or -1."""
+    exact = dict(zip(present, range(len(present)), strict=True))
+    found = np.array([exact.get(name, -1) for name in names], dtype=np.intp)
+    if (found < 0).any():
+        loose = {name_key(name): position for name, position in exact.items()}
+        found[found < 0] = [loose.get(name_key(names[i]), -1) for i in np.flatnonzero(found < 0)]
+    return found
+
+
+def _row_blocks(frame: Any, positions: IntArray) -> Iterable[FloatArray]:
+    """The chosen columns, a few rows at a time, so that a large matrix is never copied whole."""
+    try:
+        if isinstance(frame, Mapping):
+            columns = list(frame.values())
+            yield np.column_stack([np.asarray(columns[j], dtype=float) for j in positions])
+            return
+        step = max(1, _CELLS_AT_ONCE // len(positions))
+        for start in range(0, len(frame), step):
+            block = frame.iloc[start : start + step].take(positions, axis=1)
+            yield np.ascontiguousarray(block.to_numpy(dtype=float, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Expression values must be numbers: {error}.") from error

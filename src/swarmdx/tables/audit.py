@@ -1,0 +1,221 @@
+"""The checks that run before a search. They see all rows, so they only remove columns and join groups."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.arrays import IntArray
+from swarmdx.core.cohort import Cohort, Finding
+from swarmdx.core.copies import group_copies, row_patterns
+from swarmdx.core.errors import InputError, list_names
+from swarmdx.core.splits import feasible_folds
+from swarmdx.tables.cohorts import IMAGE_GROUP, join_codes
+from swarmdx.tables.columns import Names, flags, names_a_patient
+from swarmdx.tables.doubts import find_doubts
+from swarmdx.tables.identifiers import is_identifier, level_codes, name_stems
+from swarmdx.tables.leaks import strong_columns
+from swarmdx.tables.options import DataOptions
+
+
+def audit(cohort: Cohort, options: DataOptions, n_folds: int = 5) -> Cohort:
+    """`cohort` without its misleading columns, with its groups joined and its findings added."""
+    names = Names([*cohort.features.columns.tolist(), *cohort.others.columns])
+    allowed = set(filter(None, map(names.get, options.allow)))
+    kept = allowed | set(filter(None, map(names.get, options.require)))
+    group = names.get(options.group) if options.group else None
+
+    cohort = _group_patients(cohort, group, n_folds)
+    cohort = _check_images(cohort, group)
+    cohort = _remove_constants(cohort, kept)
+    cohort = _remove_leaks(cohort, kept)
+    if cohort.features.columns.empty:
+        reasons = " ".join(found.message for found in cohort.findings if found.action)
+        raise InputError(f"No column is left to predict from. {reasons}".strip())
+    cohort = _group_copies(cohort, n_folds)
+    cohort = _check_folds(cohort, n_folds)
+    return _report(cohort, *find_doubts(cohort))
+
+
+def _report(cohort: Cohort, *findings: Finding) -> Cohort:
+    return replace(cohort, findings=(*cohort.findings, *findings))
+
+
+def _remove(cohort: Cohort, finding: Finding) -> Cohort:
+    removed = list(finding.columns)
+    others = pd.concat([cohort.others, cohort.features[removed]], axis=1)
+    cohort = replace(cohort, features=cohort.features.drop(columns=removed), others=others)
+    return _report(cohort, finding)
+
+
+def _n_groups(groups: IntArray | None, n_rows: int) -> int:
+    return n_rows if groups is None else len(pd.unique(groups))
+
+
+def _group_patients(cohort: Cohort, group: str | None, n_folds: int) -> Cohort:
+    """Join the rows of each patient, whom an identifier or the stem of one names."""
+    n_rows = len(cohort.y)
+    candidates = [
+        name
+        for name, column in cohort.others.items()
+        if name not in (group, "mask") and not name.startswith("swarmdx_")
+        if not _was_unusable(cohort, name) and is_identifier(name, column)
+    ]
+    knows_patients = group is not None
+    for name in sorted(candidates, key=lambda name: not names_a_patient(name)):
+        is_patient = names_a_patient(name)
+        codes, source = level_codes(cohort.others[name]), f"Column {name!r} repeats"
+        if codes.max() + 1 == (codes >= 0).sum():
+            stems = None if knows_patients else name_stems(cohort.others[name], cohort.y)
+            if stems is None:
+                knows_patients |= is_patient
+                continue
+            codes, source, is_patient = stems, f"The names in {name!r} share stems", False
+        if knows_patients and not is_patient:
+            continue
+        joined = join_codes(codes) if cohort.groups is None else join_codes(codes, cohort.groups)
+        # A doctor's or a ward's number can chain everyone into one group.
+        is_usable = np.bincount(joined).max() <= n_rows / 3
+        is_usable &= feasible_folds(cohort.y, joined, n_folds) >= 2
+        if not (is_patient or is_usable):
+            continue
+        knows_patients = True
+        if _n_groups(joined, n_rows) < _n_groups(cohort.groups, n_rows):
+            finding = Finding(
+                "repeated_patients",
+                f"{source}: {int((codes >= 0).sum()):,} rows come from {codes.max() + 1:,} patients.",
+                (name,),
+                "Each patient's rows stay on one side of every split.",
+                f"If it does not name patients, add `{flags('--allow', [name])}`."
+                if is_patient
+                else "If something else names the patients, give it as `--group COLUMN`.",
+            )
+            cohort = _report(replace(cohort, groups=joined), finding)
+    return cohort
+
+
+def _was_unusable(cohort: Cohort, name: str) -> bool:
+    return any(name in f.columns for f in cohort.findings if f.kind in ("dates", "free_text"))
+
+
+def _check_images(cohort: Cohort, group: str | None) -> Cohort:
+    if cohort.extraction is None:
+        return cohort
+    others = cohort.others
+    is_known = others.get("swarmdx_patient_known", pd.Series(0, others.index)) == 1
+    for name in others:
+        if name == group or names_a_patient(name):
+            is_known |= others[name].notna()
+    if not is_known.all():
+        finding = Finding(
+            "no_patient_ids",
+            f"{(~is_known).sum():,} of {len(is_known):,} images have no patient id. If a patient "
+            "gave several, the model can score by recognising the patient, and the estimate may "
+            "be far too high.",
+            action="Identical and near-identical images stay together, which is only a part of the cure.",
+            advice="Extract from a manifest with a `patient` column, and add `--group patient`.",
+        )
+        cohort = replace(cohort, findings=(finding, *cohort.findings))
+    if IMAGE_GROUP in others and (
+        n_alike := others[IMAGE_GROUP].dropna().duplicated(keep=False).sum()
+    ):
+        message = f"{n_alike:,} images are like another, or share its DICOM patient."
+        action = "They stay on one side of every split."
+        cohort = _report(cohort, Finding("similar_images", message, action=action))
+    if "swarmdx_flag" in others and (n_flagged := others["swarmdx_flag"].count()):
+        message = f"The outline is in doubt in {n_flagged:,} of {len(others):,} images."
+        advice = "Look at them on the contact sheet, and supply masks for those that are wrong."
+        cohort = _report(cohort, Finding("flagged_outlines", message, advice=advice))
+    return cohort
+
+
+def _remove_constants(cohort: Cohort, kept: set[str]) -> Cohort:
+    features = cohort.features
+    is_number = features.dtypes.to_numpy() == np.dtype(float)
+    values = (features if is_number.all() else features.loc[:, is_number]).to_numpy(dtype=float)
+    varies = np.ones(len(is_number), dtype=bool)
+    varies[is_number] = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+    varies[~is_number] = [features[name].nunique() > 1 for name in features.columns[~is_number]]
+    constant = tuple(name for name in features.columns[~varies] if name not in kept)
+    if not constant:
+        return cohort
+    message = f"These hold at most one value: {list_names(constant)}."
+    advice = ""
+    if (features[list(constant)].count() % len(features)).any() and cohort.kind == "table":
+        advice = "Where an empty cell means 'no', fill it in: it is read as not recorded."
+    return _remove(cohort, Finding("constant", message, constant, "Left out.", advice))
+
+
+def _remove_leaks(cohort: Cohort, kept: set[str]) -> Cohort:
+    strong = []
+    for found in strong_columns(cohort.features, cohort.y, genes=cohort.kind == "expression"):
+        name = found.column
+        if not found.is_leak:
+            strong.append(name)
+            continue
+        rule = f"Whether {name!r} is missing" if found.by_missing else f"{name!r} alone"
+        message = (
+            f"{rule} tells the outcome for at least {int(found.recall * 100)}% of every class."
+        )
+        if name in kept:
+            advice = (
+                "It is kept, as asked. The estimate holds only if it is known before the diagnosis."
+            )
+            cohort = _report(cohort, Finding("allowed_leak", message, (name,), advice=advice))
+        else:
+            advice = f"If it is truly known before the diagnosis, add `{flags('--allow', [name])}`."
+            cohort = _remove(cohort, Finding("leak", message, (name,), "Left out.", advice))
+    if strong and cohort.kind == "table":
+        finding = Finding(
+            "strong",
+            f"Each of these nearly separates the classes alone: {list_names(strong)}.",
+            tuple(strong),
+            advice=f"If they went into the diagnosis, or followed it, add `{flags('--drop', strong)}`.",
+        )
+        cohort = _report(cohort, finding)
+    return cohort
+
+
+def _group_copies(cohort: Cohort, n_folds: int) -> Cohort:
+    n_rows = len(cohort.y)
+    n_repeats = n_rows - int(row_patterns(cohort.features).max()) - 1
+    if not n_repeats:
+        return cohort
+    groups = group_copies(cohort.features, cohort.y, cohort.groups, n_folds)
+    message = f"{n_repeats:,} of {n_rows:,} rows repeat an earlier row's predictors"
+    if _n_groups(groups, n_rows) < _n_groups(cohort.groups, n_rows):
+        finding = Finding(
+            "duplicates",
+            f"{message}: possible copies.",
+            action="Matching rows stay on one side of every split, except for patterns so common "
+            "that chance explains them.",
+            advice="Delete true copies from the file. Rows that match by chance need nothing.",
+        )
+        return _report(replace(cohort, groups=groups), finding)
+    if cohort.groups is not None and _n_groups(
+        join_codes(cohort.groups, row_patterns(cohort.features)), n_rows
+    ) == _n_groups(cohort.groups, n_rows):
+        return cohort
+    finding = Finding(
+        "matching_rows",
+        f"{message}. With so few distinct rows that is to be expected, so they are split freely.",
+        advice="If some are the same patient, name the patient's column with `--group`.",
+    )
+    return _report(cohort, finding)
+
+
+def _check_folds(cohort: Cohort, n_folds: int) -> Cohort:
+    groups = np.arange(len(cohort.y)) if cohort.groups is None else cohort.groups
+    counts = [len(pd.unique(groups[cohort.y == k])) for k in range(len(cohort.outcome.classes))]
+    scarce = [name for name, count in zip(cohort.outcome.classes, counts, strict=True) if count < 2]
+    if scarce:
+        unit = "row" if cohort.groups is None else "patient or group of rows"
+        raise InputError(
+            f"In column {cohort.outcome.column!r}, only 1 {unit} has the outcome "
+            f"{list_names(scarce)}, which is too few to both learn from and test. Correct the "
+            "label if it is a slip, pool classes with `--positive`, or collect more cases."
+        )
+    if min(counts) >= n_folds:
+        return cohort
+    message = f"The rarest class is too small for {n_folds} folds."
+    return _report(cohort, Finding("fewer_folds", message, action=f"{min(counts)} folds are used."))

@@ -1,0 +1,98 @@
+"""Finding columns by name, and what a name says about its column."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+from swarmdx.core.errors import InputError, unknown_name
+from swarmdx.core.names import name_key
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
+_PERSON = "patient|patients|pat|pt|subject|subj|participant|person|donor|individual|proband"
+_RECORD = "sample|specimen|record|case|encounter|visit|admission|study|hospital|row|serial|s|sr|sl"
+_NUMBER = "id|no|nr|nbr|num|number|code|key|name"
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|identifier|uid|uuid|mrn|ssn|accession|barcode)|id .*|seriesuid"
+    rf"|({_PERSON}|{_RECORD}) ?(id|no|nr|nbr)|({_PERSON}|sample|specimen|record|case) ?({_NUMBER})"
+    rf"|.* ({_PERSON}|record|nhs|hospital) ({_NUMBER})|{_PERSON}|sample|specimen|usubjid|seqn|eid"
+    r"|((first|last|full|family|given) ?|sur)?name|index|row|unnamed 0"
+)
+_PATIENT = re.compile(
+    rf"((.* )?({_PERSON}) ?({_NUMBER}|identifier|uid)|id (of )?({_PERSON})|{_PERSON}"
+    r"|mrn|ssn|pid|usubjid|(medical record|nhs) (number|no))"
+)
+
+
+def words(name: str) -> list[str]:
+    """`PatientID`, `patient_id` and `Patient ID` all give patient, id."""
+    return [word.casefold() for word in _WORD.findall(name)]
+
+
+def names_an_identifier(name: str) -> bool:
+    spaced = " ".join(words(name))
+    if name.startswith("ct_") and spaced.count(" ") > 1:
+        return False  # A texture feature: its `id` is the inverse difference.
+    return bool(_IDENTIFIER.fullmatch(spaced) or _PATIENT.fullmatch(spaced))
+
+
+def names_a_patient(name: str) -> bool:
+    return bool(_PATIENT.fullmatch(" ".join(words(name))))
+
+
+def unnamed(position: int) -> str:
+    """The name of a column that the file gives none."""
+    return f"column_{position + 1}"
+
+
+class Names:
+    """A table's column names, to look up as a user types them."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self._exact = set(self.names)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {name_key(name): name for name in reversed(self.names)}
+
+    def get(self, name: str) -> str | None:
+        """The column so named, in any case. An unnamed one also answers to its number."""
+        if name in self._exact:
+            return name
+        key = name_key(name)
+        return self._by_key.get(key) or self._by_key.get(f"column_{key}")
+
+    def find(self, name: str) -> str:
+        found = self.get(name)
+        if found is not None:
+            return found
+        if self.names and self.names[-1] == unnamed(len(self.names) - 1):
+            raise InputError(
+                f"There is no column {name!r}. The file has no row of names, so its columns are "
+                f"{self.names[0]!r} to {self.names[-1]!r}. Add `--header` if it has one."
+            )
+        raise unknown_name("column", name, self.names)
+
+    def find_all(self, names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(self.find(name) for name in names))
+
+
+def missing_codes(declared: Iterable[str], names: Names) -> dict[str, tuple[str, ...]]:
+    """By column, the values that `[COLUMN=]VALUE` options declare missing."""
+    codes: dict[str, tuple[str, ...]] = {}
+    for option in declared:
+        column, _, value = option.rpartition("=")
+        if column in ("", "<", ">"):
+            targets, value = names.names, option
+        else:
+            targets = [names.find(column)]
+        for name in targets:
+            codes[name] = (*codes.get(name, ()), value.strip())
+    return codes
+
+
+def flags(option: str, values: Iterable[str], most: int = 8) -> str:
+    """`option` with each of the first few values, ready to paste into a shell."""
+    return " ".join(f"{option} {shlex.quote(value)}" for value in islice(values, most))

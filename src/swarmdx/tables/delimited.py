@@ -1,0 +1,329 @@
+"""Tables in text, whatever their separator.
+
+pandas pads a short row and cannot say which line a row came from. So the text is checked first,
+a block at a time, and pandas is given only full rows. A clean block passes as it is.
+"""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.arrays import IntArray
+from swarmdx.core.errors import InputError
+from swarmdx.tables import cells, limits
+from swarmdx.tables.layout import Layout, find_layout, is_empty, split_rows
+from swarmdx.tables.source import Source
+from swarmdx.tables.text import read_lines
+from swarmdx.tables.values import Kind, is_identifier_text
+
+WIDE = 500
+"""From this many columns, pandas spends longer on each column than on its cells."""
+
+_BLOCK = 1 << 18
+_CHUNK = 1 << 23
+_HEAD_LINES = 12
+_MISSING = sorted({form for text in cells.MISSING for form in (text, text.upper())} | {"NaN"})
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+class Delimited(Source):
+    def __init__(
+        self,
+        text: IO[str],
+        *,
+        header: bool | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        lines_above: int = 0,
+        start: str = "",
+        end: str | None = None,
+    ) -> None:
+        """`lines_above` and then `start` have been read already. `end` must close the table."""
+        self._text, self._end = text, end
+        head = start + self._read_head()
+        lines = io.StringIO(head).readlines()
+        try:
+            self._layout: Layout = find_layout(lines, header, separator)
+        except csv.Error as error:
+            raise _unsplittable(lines_above + 1, error) from error
+        self._head = "".join(lines[self._layout.first_line :])
+        self._line = lines_above + self._layout.first_line
+        self._last_row: tuple[int, bytes] | None = None
+        self.names = self._layout.names
+        self.decimal = decimal or self._layout.decimal
+        self.skipped = Counter({"title": self._layout.title_lines})
+        self._wordy = self._wordy_columns()
+        self.kinds = self._plain_kinds()
+
+    def _read_head(self) -> str:
+        head = self._read(_BLOCK).removeprefix("\ufeff")
+        while head.count("\n") < _HEAD_LINES or _is_arff_heading(head):
+            if len(head) > limits.LINE_CHARACTERS or not (more := self._read(len(head) + 1)):
+                break
+            head += more
+        return head
+
+    def _read(self, size: int) -> str:
+        if self._end == "":
+            return ""
+        block = read_lines(self._text, size)
+        if "\0" in block:
+            raise InputError(
+                "The file holds NUL bytes, so it is not a text table, or is UTF-16 without a "
+                "byte-order mark. Export it as CSV, or add `--encoding utf-16-le`."
+            )
+        if self._end and (found := ("\n" + block).find("\n" + self._end)) >= 0:
+            self._end = ""
+            return block[:found]
+        if self._end and not block:
+            raise InputError(f"The file stops before {self._end!r}. Download it again.")
+        return block
+
+    def first_values(self, position: int) -> list[str]:
+        return [cells.tidy(row[position]) for row in self._layout.sample]
+
+    def _wordy_columns(self) -> set[int]:
+        """The columns whose first cells are not all plain numbers."""
+        mark = re.escape(self.decimal or ".")
+        plain = re.compile(rf" *[+-]?(0|[1-9]\d{{0,14}})?({mark}\d+)?([eE][+-]?\d+)? *")
+        sample = self._layout.sample[: 3 if len(self.names) >= WIDE else None]
+        return {
+            position
+            for row in sample
+            for position, cell in enumerate(row[: len(self.names)])
+            if not plain.fullmatch(cell) and cell not in _MISSING
+        }
+
+    def _plain_kinds(self) -> dict[str, Kind]:
+        kinds: dict[str, Kind] = dict.fromkeys(self._layout.categorical, "category")
+        width = len(self.names)
+        # In a wide table, identifiers stand at either end, and the names between are genes.
+        ends = range(width) if width < WIDE else {*range(20), *range(width - 20, width)}
+        for position in {*ends, *self._wordy}:
+            texts = [text for text in self.first_values(position) if not cells.is_missing(text)]
+            if texts and is_identifier_text(self.names[position], texts):
+                kinds.setdefault(self.names[position], "text")
+        return kinds
+
+    def chunks(
+        self, positions: Sequence[int], kinds: Mapping[str, Kind], *, whole: bool
+    ) -> Iterator[pd.DataFrame]:
+        blocks: list[bytes] = []
+        rows: list[IntArray] = []
+        size = n_rows = 0
+        for block, numbers in self._blocks():
+            blocks.append(block)
+            rows.append(numbers)
+            size, n_rows = size + len(block), n_rows + len(numbers)
+            if whole:
+                fix = "Export fewer rows or columns."
+                limits.check(n_rows * len(self.names), limits.CELLS, "The table", "cells", fix)
+            elif size >= _CHUNK:
+                yield self._parse(blocks, np.concatenate(rows), positions, kinds)
+                blocks, rows, size = [], [], 0
+        self._refuse_summary_row()
+        if blocks:
+            yield self._parse(blocks, np.concatenate(rows), positions, kinds)
+
+    def _blocks(self) -> Iterator[tuple[bytes, IntArray]]:
+        """Blocks of full rows, with the line on which each row begins."""
+        layout = self._layout
+        marks = (layout.separator + layout.quote + "\n").encode()
+        unmarked = bytes(set(range(256)) - set(marks))
+        full_row = marks[:1] * (len(self.names) - 1) + b"\n"
+        # A line that may be a comment, or hold nothing but separators, spaces and rules.
+        doubtful = re.compile(
+            rb"\n(?:%s|[-=_* \t\xc2\xa0%s]*+\n)" % (layout.comment.encode(), re.escape(marks[:2]))
+        )
+        text, self._head = self._head or self._read(_BLOCK), ""
+        while text:
+            block = (text if text.endswith("\n") else text + "\n").encode()
+            skeleton = block.translate(None, unmarked).replace(marks[1:2] * 2, b"")
+            count = len(skeleton) // len(full_row)
+            is_clean = skeleton == full_row * count and layout.separator != " "
+            if is_clean and not doubtful.search(b"\n" + block):
+                numbers = np.arange(self._line + 1, self._line + 1 + count)
+                self._line += count
+            else:
+                block, numbers = self._mend(text)
+            if len(numbers):
+                self._last_row = numbers[-1], block[block.rfind(b"\n", 0, -1) + 1 :]
+                yield block, numbers
+            text = self._read(_BLOCK)
+
+    def _mend(self, text: str) -> tuple[bytes, IntArray]:
+        """The block without its empty lines, comments and trailing separators."""
+        layout, width = self._layout, len(self.names)
+        # With one column, an empty line between rows is a row whose value is missing.
+        last_filled = text.rstrip().count("\n") + 1 if width == 1 else 0
+        lines = io.StringIO(text).readlines()
+        # A quoted cell can run on past the block.
+        further = iter(lambda: self._read(1), "")
+        uncommented = ("\n" if self._is_comment(line) else line for line in lines)
+        reader = split_rows(chain(uncommented, further), layout.separator, layout.quote)
+        kept, numbers, done = [], [], 0
+        while done < len(lines):
+            number = self._line + done + 1
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                raise _unsplittable(number, error) from error
+            if self._is_comment(lines[done]):
+                self.skipped["comment"] += 1
+            elif is_empty(row) and done >= last_filled:
+                self.skipped["empty"] += 1
+            else:
+                row = row or [""]
+                if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
+                    row = self._fill(row, number)
+                if "\n" in row[-1] and lines[done].count(layout.quote) % 2:
+                    self._refuse_open_quote(row[-1], number)
+                kept.append(row[:width])
+                numbers.append(number)
+            done = reader.line_num  # type: ignore[attr-defined]
+        self._line += done
+        mended = io.StringIO()
+        csv.writer(
+            mended, delimiter=layout.separator, quotechar=layout.quote, lineterminator="\n"
+        ).writerows(kept)
+        return mended.getvalue().encode(), np.array(numbers, dtype=np.intp)
+
+    def _is_comment(self, line: str) -> bool:
+        layout = self._layout
+        if not line.startswith(layout.comment):
+            return False
+        # `#12,...` may be a row, and `# a note,,,` is a comment that a spreadsheet padded.
+        separators = line.rstrip(layout.separator + "\n").count(layout.separator)
+        is_short = separators < (len(self.names) - 1) / 2
+        return layout.comment == "%" or (line[1:2] in " #\n" and (is_short or not separators))
+
+    def _fill(self, row: list[str], number: int) -> list[str]:
+        """Pad a row that lacks only unnamed, empty columns at the end. Refuse any other."""
+        width = len(self.names)
+        spare = range(len(row), width)
+        if spare and all(
+            self.names[j] == f"column_{j + 1}" and not any(self.first_values(j)) for j in spare
+        ):
+            return row + [""] * len(spare)
+        if spare:
+            where = f"It stops before column {self.names[len(row)]!r}"
+            fix = "Complete the row, or delete it if it is a note."
+        else:
+            where = f"It runs past the last column, {self.names[-1]!r}"
+            fix = f"Put quotes around any cell that holds {self._layout.separator!r}."
+        raise InputError(
+            f"Row {number} has {len(row):,} cells where the table has {width:,}. {where}. {fix}"
+        )
+
+    def _refuse_open_quote(self, last_cell: str, number: int) -> None:
+        """A quote left open in the last column swallows the rows below, and leaves no gap."""
+        swallowed = last_cell.split("\n")[1]
+        if swallowed.count(self._layout.separator) == len(self.names) - 1:
+            raise _unsplittable(number, f"the quote in column {self.names[-1]!r} is not closed")
+
+    def _refuse_summary_row(self) -> None:
+        if self._last_row is None:
+            return
+        number, line = self._last_row
+        first = line.decode().lstrip(self._layout.separator).split(self._layout.separator)[0]
+        label = first.strip(" \"'\n")
+        seen = self.first_values(0)
+        if _SUMMARY.fullmatch(label) and len(seen) > 3 and label not in seen[:-1]:
+            raise InputError(f"Row {number} begins with {label!r}, so it is no patient. Delete it.")
+
+    def _parse(
+        self,
+        blocks: list[bytes],
+        rows: IntArray,
+        positions: Sequence[int],
+        kinds: Mapping[str, Kind],
+    ) -> pd.DataFrame:
+        kind = {j: kinds.get(self.names[j]) for j in positions}
+        wordy = {j for j in positions if j in self._wordy or kind[j] in ("category", "text")}
+        frame = None
+        if len(self.names) >= WIDE and self.decimal != ",":
+            frame = self._parse_matrix(blocks, len(rows), positions, wordy)
+        if frame is None:
+            dtypes = {j: "string" if kind[j] == "text" else "category" for j in wordy}
+            frame = self._parse_columns(b"".join(blocks), positions, dtypes)
+        if len(frame) != len(rows):
+            raise _unsplittable(rows[0], "a quote stands inside a cell here or further down")
+        frame.index, frame.columns = pd.Index(rows), [self.names[j] for j in positions]
+        return frame
+
+    def _parse_columns(
+        self, content: bytes, positions: Sequence[int], dtypes: Mapping[int, str]
+    ) -> pd.DataFrame:
+        with warnings.catch_warnings():
+            # Numbers mixed with text are sorted out when the column is typed.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            try:
+                return pd.read_csv(
+                    io.BytesIO(content),
+                    sep=self._layout.separator,
+                    quotechar=self._layout.quote,
+                    header=None,
+                    usecols=positions,
+                    dtype=dtypes,
+                    decimal=self.decimal or ".",
+                    keep_default_na=False,
+                    na_values=_MISSING,
+                    skip_blank_lines=False,
+                    skipinitialspace=self._layout.separator != " ",
+                    low_memory=len(self.names) < WIDE,
+                )
+            except (ValueError, OverflowError) as error:
+                raise InputError(f"The rows cannot be split into cells: {error}") from error
+
+    def _parse_matrix(
+        self, blocks: list[bytes], n_rows: int, positions: Sequence[int], wordy: set[int]
+    ) -> pd.DataFrame | None:
+        """All the numbers as one array, with text stored as codes. None if a cell is unusual."""
+        levels: dict[int, dict[str, int]] = {j: {} for j in wordy}
+        converters = {
+            j: lambda text, seen=seen: seen.setdefault(text, len(seen))
+            for j, seen in levels.items()
+        }
+        separator = self._layout.separator
+        gap = re.compile(rf"(?<![^{separator}\n])(NA|N/A|null|NULL|\?|)(?=[{separator}\n])")
+        values, done = np.empty((n_rows, len(positions))), 0
+        for block in blocks:
+            text = block.decode()
+            for has_gaps in (False, True):
+                try:
+                    part = np.loadtxt(
+                        io.StringIO(gap.sub("nan", text) if has_gaps else text),
+                        delimiter=separator,
+                        quotechar=self._layout.quote,
+                        comments=None,
+                        usecols=positions,
+                        converters=converters,
+                        ndmin=2,
+                    )
+                    values[done : done + len(part)] = part
+                    break
+                except ValueError:
+                    if has_gaps:
+                        return None
+            done += len(part)
+        frame = pd.DataFrame(values[:done], columns=positions, copy=False)
+        texts = {j: pd.Categorical.from_codes(frame[j].astype(int), levels[j]) for j in wordy}
+        return pd.concat([frame.drop(columns=list(wordy)), pd.DataFrame(texts)], axis=1)[positions]
+
+
+def _is_arff_heading(head: str) -> bool:
+    return bool(re.search(r"(?im)^@relation", head[:_BLOCK])) and "@data" not in head.lower()
+
+
+def _unsplittable(number: int, cause: object) -> InputError:
+    return InputError(
+        f"The text from row {number} cannot be split into cells: {cause}. Look for a stray quote."
+    )

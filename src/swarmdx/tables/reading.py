@@ -1,0 +1,161 @@
+"""Reading a table of any supported format."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from swarmdx.core.errors import InputError, unknown_name
+from swarmdx.tables import binary, limits
+from swarmdx.tables.columns import Names, missing_codes, unnamed
+from swarmdx.tables.delimited import Delimited
+from swarmdx.tables.options import DataOptions
+from swarmdx.tables.source import Source, repeated
+from swarmdx.tables.text import STATISTICS, WORKBOOKS, check_size, decoded, size_of, unpacked
+from swarmdx.tables.values import Kind, Typing, type_columns
+
+EXAMPLE = "example:breast-cancer"
+EXAMPLE_TARGET = "diagnosis"
+
+_OTHER_FORMATS = {".mat", ".rds", ".rdata", ".h5", ".h5ad", ".pdf", ".docx", ".json", ".pkl"}
+
+
+def read_table(
+    path: str | Path,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    missing: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> pd.DataFrame:
+    """Read a table as the commands do.
+
+    Numbers become `float64` and labels `category`, with their spellings merged. Identifiers
+    stay text. The arguments are the commands' options of the same names.
+    """
+    options = DataOptions(
+        sheet=sheet,
+        encoding=encoding,
+        missing=_several(missing),
+        categorical=_several(categorical),
+        header=header,
+        decimal=decimal,
+    )
+    with open_table(path, options) as source:
+        return read_whole(source, options)
+
+
+def _several(values: Iterable[object]) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(map(str, values))
+
+
+@contextmanager
+def open_table(
+    path: str | Path | pd.DataFrame, options: DataOptions, *, whole: bool = True
+) -> Iterator[Source]:
+    """The table at `path`, with its names known and its cells unread."""
+    if isinstance(path, pd.DataFrame):
+        yield binary.Frames(path, len(path))
+    elif str(path).startswith("example:"):
+        frame = _example(str(path))
+        yield binary.Frames(frame, len(frame))
+    else:
+        path = Path(path).expanduser()
+        with unpacked(path, options.sheet) as (file, suffix):
+            if whole or suffix in WORKBOOKS | STATISTICS:
+                check_size(size_of(file), limits.LOADED_BYTES, path.name)
+            if suffix in _OTHER_FORMATS:
+                raise InputError(f"swarmdx does not read {suffix} files. Export the table as CSV.")
+            if suffix in WORKBOOKS:
+                text = binary.sheet_as_text(file, options.sheet)
+                yield Delimited(
+                    text, header=options.header, separator="\t", decimal=options.decimal
+                )
+            elif suffix in STATISTICS:
+                yield binary.open_statistics(file, suffix, path, options.encoding)
+            elif suffix in (".parquet", ".pq"):
+                yield binary.open_parquet(file)
+            else:
+                with decoded(file, options.encoding) as lines:
+                    yield Delimited(lines, header=options.header, decimal=options.decimal)
+
+
+def _example(name: str) -> pd.DataFrame:
+    if name != EXAMPLE:
+        raise unknown_name("example", name, [EXAMPLE])
+    from sklearn.datasets import load_breast_cancer
+
+    bundle = load_breast_cancer(as_frame=True)
+    return bundle.data.assign(**{EXAMPLE_TARGET: bundle.target_names[bundle.target]})
+
+
+def typing_for(
+    source: Source, options: DataOptions, known: Mapping[str, Kind] | None = None
+) -> Typing:
+    """How to type the columns: by what is `known`, then by the options, then by the file."""
+    names = Names(source.names)
+    kinds = dict(source.kinds)
+    # These are never predictors, so a stray word in one must not stop the run.
+    labels = [*options.drop, *filter(None, [options.target])]
+    kinds |= {name: "category" for name in map(names.get, labels) if name and name not in kinds}
+    if options.group and (group := names.get(options.group)):
+        kinds[group] = "text"
+    kinds |= dict.fromkeys(names.find_all(options.categorical), "category")
+    return Typing(
+        kinds | dict(known or {}),
+        missing_codes(options.missing, names),
+        options.decimal,
+        source.decimal,
+    )
+
+
+def options_within(options: DataOptions, names: Names) -> DataOptions:
+    """`options` for one of two files that will be joined, without the other's columns."""
+    return replace(
+        options,
+        missing=tuple(
+            m for m in options.missing if "=" not in m or names.get(m.rpartition("=")[0])
+        ),
+        categorical=tuple(filter(names.get, options.categorical)),
+    )
+
+
+def read_chunks(
+    source: Source, positions: Sequence[int], typing: Typing, *, whole: bool = False
+) -> Iterator[pd.DataFrame]:
+    """The typed columns at `positions`, in bounded memory, indexed by row number in the file."""
+    if twins := repeated(source.names, positions):
+        raise InputError(
+            f"In the header row, columns {twins[0] + 1} and {twins[1] + 1} are both named "
+            f"{source.names[twins[0]]!r}. Rename one."
+        )
+    raw = None
+    for raw in source.chunks(sorted(positions), typing.kinds, whole=whole):
+        yield type_columns(raw, typing)
+    if raw is None:
+        raise InputError("The file has a header, but no rows of data.")
+
+
+def read_whole(
+    source: Source, options: DataOptions, known: Mapping[str, Kind] | None = None
+) -> pd.DataFrame:
+    """Every column. `attrs` tells of skipped lines, and of cells that were read from a limit."""
+    if not source.names:
+        raise InputError("The file is empty.")
+    typing = typing_for(source, options, known)
+    (frame,) = read_chunks(source, range(len(source.names)), typing, whole=True)
+    nameless = [name for j, name in enumerate(source.names) if name == unnamed(j)]
+    if nameless:
+        is_empty = frame[nameless].isna().all()
+        is_headerless = len(nameless) == len(source.names)
+        # An empty column in a table without names is a measurement that nobody had.
+        empty = is_empty[::-1].cummin() if is_headerless else is_empty
+        frame = frame.drop(columns=empty.index[empty])
+    if skipped := +source.skipped:
+        frame.attrs["skipped_lines"] = dict(skipped)
+    return frame.reset_index(drop=True)

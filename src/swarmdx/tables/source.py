@@ -1,0 +1,41 @@
+"""What every file format gives: names, and cells that are not yet typed."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import pandas as pd
+
+from swarmdx.tables.values import Kind
+
+
+class Source(ABC):
+    """An open table. Its cells can be read once."""
+
+    names: tuple[str, ...]
+    kinds: Mapping[str, Kind]
+    """The types that the file declares, or that its first rows make plain."""
+    decimal: str | None = None
+    skipped: Counter[str]
+    """The lines that held no data, by reason; complete once the cells are read."""
+
+    @abstractmethod
+    def first_values(self, position: int) -> list[str]:
+        """The text of a column's first cells."""
+
+    @abstractmethod
+    def chunks(
+        self, positions: Sequence[int], kinds: Mapping[str, Kind], *, whole: bool
+    ) -> Iterator[pd.DataFrame]:
+        """The columns at rising `positions`, indexed by the row numbers that a user sees.
+
+        Columns of a kind other than "number" keep their text. `whole` gives one chunk, or none
+        if there are no rows.
+        """
+
+
+def repeated(names: Sequence[str], among: Collection[int]) -> list[int]:
+    """The positions of the first name that is at one of `among` and stands more than once."""
+    counts = Counter(names)
+    name = next((names[j] for j in among if counts[names[j]] > 1), None)
+    return [position for position, other in enumerate(names) if other == name]

@@ -29,6 +29,11 @@ class Workers:
     progress: Callable[[str, int, int], None] | None = None
     """Called with the stage, the units done and the units in all."""
 
+    @property
+    def n_jobs_here(self) -> int | None:
+        """The workers that a lone unit may start for itself."""
+        return self.n_jobs
+
     def map(
         self,
         stage: str,

@@ -69,6 +69,8 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Shrink the panel to the features that carry 90% of LDA's weights.
     preparation : "expression", optional
         Normalise each row as a gene-expression sample.
+    covariates : list of str
+        The columns beside the genes, such as age, that `preparation` leaves as they are.
     positive : label, optional
         The disease, of two classes whose labels do not make it plain.
     sensitivity, specificity : float, optional
@@ -117,6 +119,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         guidance: str | None = None,
         refine: str | None = None,
         preparation: str | None = None,
+        covariates: Sequence[str] = (),
         positive: Any = None,
         sensitivity: float | None = None,
         specificity: float | None = None,
@@ -138,6 +141,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.guidance = guidance
         self.refine = refine
         self.preparation = preparation
+        self.covariates = covariates
         self.positive = positive
         self.sensitivity = sensitivity
         self.specificity = specificity
@@ -157,7 +161,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._frame(X, reset=True)
         outcome, numbers = self._learn_classes(y, len(frame), groups)
         seed = as_seed(self.random_state)
-        inputs = Inputs.fit(frame, self._required, self.preparation == "expression")
+        inputs = Inputs.fit(frame, self._required, self.preparation is not None, self.covariates)
         groups = group_copies(frame, numbers, groups, n_folds=5)
         sample = self._sample(inputs, numbers, groups, seed)
         plan = self._plan(recipe, sample, seed)

@@ -11,14 +11,16 @@ from swarmdx.estimators.recipe import NO_SEARCH, Plan, Proposal, Recipe
 from swarmdx.estimators.sample import Sample
 from swarmdx.estimators.terms import Library
 from swarmdx.fitness.engine import make_fitness
+from swarmdx.fitness.kernels.logistic import fit_weights
 from swarmdx.fitness.ridge import RidgeCost
+from swarmdx.fitness.task import Declined
 from swarmdx.learners.export import export
-from swarmdx.model.predictors import Linear, Predictor
+from swarmdx.model.predictors import Linear, Predictor, both_sides
 from swarmdx.search.driver import search
 from swarmdx.search.spaces import SubsetSpace
 from swarmdx.search.stepwise import step_forward
 
-_PENALTY = 5.0
+_PENALTY, _PENALTY_PER_TERM = 5.0, 0.2
 _SEARCH_ROWS = 20_000
 _COST_NAME = "unexplained variance"
 
@@ -33,7 +35,11 @@ class EquationRecipe(Recipe):
             return _AllColumns(order=everything, sample=sample)
         searched = sample.at_most(_SEARCH_ROWS, plan.seed)
         library = _with_standing_terms(searched, plan.cap)
-        found = _Equations(order=everything, sample=sample, library=library, seed=plan.seed)
+        found = _Equations(
+            order=everything,
+            sample=sample,
+            library=library,
+        )
         if plan.optimizer == NO_SEARCH:
             return found
 
@@ -71,11 +77,14 @@ class EquationRecipe(Recipe):
 class _Equations(Proposal):
     sample: Sample
     library: Library
-    seed: int
 
     def fit(self, panel: IntArray) -> Predictor:
         used = self.library.terms_of(panel)
         return self.library.equation(used, _fit_logistic(self._design(used), self.sample.y))
+
+    def sketch(self, panel: IntArray) -> Predictor:
+        used = self.library.terms_of(panel)
+        return self.library.equation(used, _sketch_logistic(self._design(used), self.sample.y))
 
     def own_auc(self, panel: IntArray, folds: Folds) -> float:
         design = self._design(self.library.terms_of(panel))
@@ -112,7 +121,7 @@ def _with_standing_terms(sample: Sample, cap: int) -> Library:
     cost = RidgeCost(library.design, library.needs, sample.y)
     panel = step_forward(cost, np.ones(sample.n_sources, dtype=bool), sample.required, cap).order
     design = library.design[:, library.terms_of(panel)]
-    return library.extended(sample.y, _fit_logistic(design, sample.y).probabilities(design))
+    return library.extended(sample.y, _sketch_logistic(design, sample.y).probabilities(design))
 
 
 def _affordable(sample: Sample, plan: Plan, n_pairs: int) -> IntArray:
@@ -123,9 +132,20 @@ def _affordable(sample: Sample, plan: Plan, n_pairs: int) -> IntArray:
 
 
 def _logistic(design: FloatArray) -> LogisticRegression:
-    n_terms = design.shape[1]
-    solver = "newton-cholesky" if n_terms <= 60 else "lbfgs"
-    return LogisticRegression(C=1 / max(_PENALTY, n_terms / 5), solver=solver, max_iter=1000)
+    solver = "newton-cholesky" if design.shape[1] <= 60 else "lbfgs"
+    return LogisticRegression(C=_inverse_penalty(design), solver=solver, max_iter=1000)
+
+
+def _inverse_penalty(design: FloatArray) -> float:
+    return 1 / max(_PENALTY, _PENALTY_PER_TERM * design.shape[1])
+
+
+def _sketch_logistic(design: FloatArray, y: IntArray) -> Linear:
+    try:
+        weights, intercepts = fit_weights(design, y, _inverse_penalty(design))
+    except Declined:
+        return _fit_logistic(design, y)
+    return Linear(both_sides(weights), both_sides(intercepts))
 
 
 def _fit_logistic(design: FloatArray, y: IntArray) -> Linear:

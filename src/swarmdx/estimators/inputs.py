@@ -23,16 +23,25 @@ class Inputs:
     required: IntArray
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, required: Sequence[str], expression: bool) -> "Inputs":
-        names = frame.columns[_positions(required, frame.columns)].tolist()
-        normalisation = fit_normalisation(frame, required=names) if expression else None
-        if normalisation is not None:
-            frame = pd.DataFrame(
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        required: Sequence[str],
+        expression: bool,
+        covariates: Sequence[str],
+    ) -> "Inputs":
+        required = frame.columns[_positions(required, frame.columns)].tolist()
+        normalisation = None
+        if expression:
+            beside = frame.iloc[:, _positions(covariates, frame.columns)].reset_index(drop=True)
+            normalisation = fit_normalisation(frame, required, beside.columns.tolist())
+            genes = pd.DataFrame(
                 normalisation.apply(frame), columns=normalisation.outputs, copy=False
             )
+            frame = genes if beside.empty else pd.concat([beside, genes], axis=1)
         encoding = fit_encoding(frame)
         return cls(
-            normalisation, encoding, encoding.apply(frame), _positions(names, encoding.names)
+            normalisation, encoding, encoding.apply(frame), _positions(required, encoding.names)
         )
 
     def select(self, sources: IntArray) -> tuple[Encoding, Normalisation | None]:

@@ -1,0 +1,23 @@
+"""`audit`, and the audited cohort with which every job that learns begins."""
+
+from typing import Any
+
+from swarmdx.api.keywords import check_keywords, take
+from swarmdx.core.cohort import Cohort, Finding
+from swarmdx.expression.sources import Data, load_cohort
+from swarmdx.runs.options import Validation
+from swarmdx.tables import audit as checks
+from swarmdx.tables.options import DataOptions
+
+
+def audit(
+    data: Data, target: str | None = None, folds: int = 5, **options: Any
+) -> tuple[Finding, ...]:
+    """What the checks before a `fit` see in `data`, a path or a DataFrame, and what they do."""
+    check_keywords(options, DataOptions)
+    return audited_cohort(data, options | {"target": target, "folds": folds}).findings
+
+
+def audited_cohort(data: Data, options: dict[str, Any]) -> Cohort:
+    reading = take(DataOptions, options)
+    return checks.audit(load_cohort(data, reading), reading, take(Validation, options).folds)

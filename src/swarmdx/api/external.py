@@ -1,0 +1,40 @@
+"""`validate`: a frozen model on another cohort."""
+
+from pathlib import Path
+from typing import Any
+
+from swarmdx.api.keywords import check_keywords, take
+from swarmdx.api.run import Run
+from swarmdx.api.scoring import as_model
+from swarmdx.core.errors import InputError
+from swarmdx.expression.sources import Data, load_cohort
+from swarmdx.model.model import Model
+from swarmdx.runs.job import cohort_hash, run_folder
+from swarmdx.runs.options import Execution, Reporting
+from swarmdx.runs.predict import holds_images
+from swarmdx.runs.results import check_reporting, validation_results
+from swarmdx.tables.options import DataOptions
+
+
+def validate(
+    model: Model | str | Path, data: Data, target: str | None = None, **options: Any
+) -> Run:
+    """Measure `model`, or the one in a run folder, on patients that it has never seen.
+
+    Keywords are the options of `swarmdx validate`.
+    """
+    check_keywords(options, DataOptions, Reporting, Execution)
+    model, reporting = as_model(model), take(Reporting, options)
+    if holds_images(model, data):
+        raise InputError("Run `swarmdx extract` on these images, and validate on its table.")
+    cohort = load_cohort(data, take(DataOptions, options | {"target": target}), model)
+    check_reporting(cohort, reporting.subgroup, reporting.prevalence)
+    results = validation_results(
+        model,
+        cohort,
+        subgroups=reporting.subgroup,
+        prevalence=reporting.prevalence,
+        data_hash=cohort_hash(cohort),
+    )
+    with run_folder(take(Execution, options), "validate", results) as (folder, _):
+        return Run(results, folder, model).write()

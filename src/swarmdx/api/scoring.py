@@ -1,0 +1,49 @@
+"""`predict`, which loads no learning library and compiles nothing."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from swarmdx.api.keywords import check_keywords, take
+from swarmdx.core.workers import Workers
+from swarmdx.expression.sources import Data
+from swarmdx.model.model import Model
+from swarmdx.model.storage import load_model
+from swarmdx.runs.options import Execution
+from swarmdx.runs.predict import holds_images, score_images, score_table
+from swarmdx.tables.options import DataOptions
+
+_FOR_FITTING = ("target", "positive", "group", "drop", "require", "allow", "out", "cluster")
+
+
+def predict(model: Model | str | Path, data: Data, **options: Any) -> pd.DataFrame:
+    """One row of answers for each row of `data`: a path, a DataFrame, or images.
+
+    `model` may be a run folder or its model.json. Keywords are the options of `swarmdx predict`.
+    """
+    return pd.concat(predict_pieces(model, data, **options), ignore_index=True)
+
+
+def predict_pieces(
+    model: Model | str | Path,
+    data: Data,
+    *,
+    explain: bool = False,
+    check_units: bool = True,
+    **options: Any,
+) -> Iterator[pd.DataFrame]:
+    """`predict` in bounded memory."""
+    check_keywords(options, DataOptions, Execution, without=_FOR_FITTING)
+    model = as_model(model)
+    if holds_images(model, data):
+        execution = take(Execution, options)
+        workers = Workers(execution.jobs or -1, progress=execution.progress)
+        yield score_images(model, Path(data), explain, workers)
+    else:
+        yield from score_table(model, data, take(DataOptions, options), explain, check_units)
+
+
+def as_model(model: Model | str | Path) -> Model:
+    return model if isinstance(model, Model) else load_model(model)

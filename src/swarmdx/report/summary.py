@@ -1,0 +1,120 @@
+"""Results in a few lines of plain text, for the terminal."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from swarmdx.report.wording import counted, fixed, listed, named, percent, span
+
+Results = Mapping[str, Any]
+
+_WIDTH = 96
+_MOST_FEATURES = 25
+
+
+def summarise(results: Results) -> str:
+    body = {"fit": _fit, "validate": _validate, "compare": _compare, "study": _study}
+    parts = [*body[results["kind"]](results), describe_findings(results["findings"])]
+    return "\n\n".join(filter(None, [describe_cohort(results["data"]), *parts]))
+
+
+def describe_cohort(data: Results) -> str:
+    rows = counted(data["rows"], "row")
+    if data["patients"] < data["rows"]:
+        rows += f" in {counted(data['patients'], 'group')}"
+    rows += "".join(f"; {count:,} more left out ({why})" for why, count in data["excluded"].items())
+    classes = [
+        f"{name} ({n:,})" for name, n in zip(data["classes"], data["class_rows"], strict=True)
+    ]
+    if data["positive"] is None:
+        outcome = f"{data['outcome']}: {listed(classes)}"
+    else:
+        outcome = f"{data['outcome']} = {classes[1]} is taken as the disease, against {classes[0]}"
+    return _labelled([("Data", rows), ("Outcome", outcome)])
+
+
+def describe_findings(findings: Sequence[Results]) -> str:
+    texts = [" ".join(filter(None, [f["message"], f["action"], f["advice"]])) for f in findings]
+    lines = [_wrapped(text, "- ") for text in texts]
+    return "\n".join(["The audit found:", *lines]) if lines else ""
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table whose first row is its header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _fit(results: Results) -> Iterator[str]:
+    yield _features(results, f" of {results['data']['candidates']:,}")
+    settings, comparison = results["settings"], results["comparison"]
+    yield _performance(results, f"Held out ({settings['folds']} folds × {settings['repeats']})")
+    beside = []
+    if rival := comparison["all_features"]:
+        beside.append(
+            f"With all features, the held-out AUC is {fixed(rival['auc']['estimate'], 3)}."
+        )
+    if comparison["search_auc"] is not None:
+        claimed = fixed(comparison["search_auc"], 3)
+        beside.append(
+            f"The search itself claimed AUC {claimed}. That is optimistic: do not report it."
+        )
+    if results["model"]["stores_rows"]:
+        beside.append("This model holds patients' rows. Guard model.json as you guard the data.")
+    yield "\n".join(beside)
+
+
+def _validate(results: Results) -> Iterator[str]:
+    yield _features(results, "")
+    yield _performance(results, "On this cohort")
+    yield "\n".join(_wrapped(s["problem"], "- ") for s in results["shifts"] if s["problem"])
+
+
+def _compare(results: Results) -> Iterator[str]:
+    rows = [
+        [
+            method["name"],
+            fixed(method["auc"]["estimate"], 3),
+            fixed(method["auc"]["sd"], 3),
+            fixed(method["features"], 1),
+            fixed(method["seconds"], 2),
+        ]
+        for method in results["methods"]
+    ]
+    yield aligned([["Method", "Held-out AUC", "SD", "Features", "Seconds a fit"], *rows])
+    from swarmdx.report.compare import verdict
+
+    yield _wrapped(verdict(results), "")
+
+
+def _study(results: Results) -> Iterator[str]:
+    yield aligned(results["summary"])
+
+
+def _features(results: Results, among: str) -> str:
+    names = [named(feature, results["aliases"]) for feature in results["features"]]
+    shown = ", ".join(names[:_MOST_FEATURES]) + (", ..." if len(names) > _MOST_FEATURES else "")
+    return _labelled([("Features", f"{len(names):,}{among}: {shown}")])
+
+
+def _performance(results: Results, title: str) -> str:
+    performance = results["performance"]
+    rows = [["AUC", fixed(performance["auc"]["estimate"], 3), span(performance["auc"], 3)]]
+    for name in "accuracy", "sensitivity", "specificity":
+        interval = performance[name]
+        rows.append([name.capitalize(), percent(interval["estimate"]), span(interval, percent)])
+    return aligned([[title, "Estimate", "95% interval"], *rows])
+
+
+def _labelled(lines: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(_wrapped(text, label.ljust(10)) for label, text in lines)
+
+
+def _wrapped(text: str, lead: str) -> str:
+    """Options to paste, which stand in backticks, are never broken across lines."""
+    parts = text.split("`")
+    parts[1::2] = [part.replace(" ", "\0") for part in parts[1::2]]
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill("`".join(parts)).replace("\0", " ")

@@ -1,0 +1,129 @@
+"""`fit`: validate the whole search on outer folds, then run it once more on all rows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from swarmdx.core.cohort import Cohort
+from swarmdx.core.seeds import derive_seed
+from swarmdx.core.splits import make_folds
+from swarmdx.core.workers import Workers
+from swarmdx.estimators.classifier import SwarmClassifier
+from swarmdx.estimators.recipe import NO_SEARCH
+from swarmdx.model.model import Model
+from swarmdx.runs.job import seconds_each
+from swarmdx.runs.options import Reporting, Validation
+from swarmdx.runs.predict import probability_columns
+from swarmdx.runs.results import fit_results, inspect_fold
+from swarmdx.tables.writing import write_csv
+from swarmdx.validation.outer import FoldResult, run_folds
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    results: dict[str, Any]
+    predictions: pd.DataFrame
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+        write_csv(folder / "predictions.csv", self.predictions)
+
+
+def fit_cohort(
+    cohort: Cohort,
+    parameters: dict[str, Any],
+    validation: Validation,
+    reporting: Reporting,
+    workers: Workers,
+    data_hash: str,
+) -> Fitted:
+    """`parameters` are those of `SwarmClassifier`."""
+    seed = validation.seed
+    folds = make_folds(cohort.y, cohort.groups, validation.folds, validation.repeats, seed)
+    classifier = SwarmClassifier(
+        **parameters,
+        positive=1 if len(cohort.outcome.classes) == 2 else None,
+        smaller_panels=True,
+        time_limit=seconds_each(validation.time_limit, len(folds), workers),
+    )
+    threads = classifier.model == "auto"
+
+    def validate(stage: str, estimator: SwarmClassifier, inspect: Any) -> list[FoldResult]:
+        data = cohort.features, cohort.y, cohort.groups, folds
+        return run_folds(
+            estimator,
+            *data,
+            workers=workers,
+            stage=stage,
+            seed=seed,
+            inspect=inspect,
+            threads=threads,
+        )
+
+    held_out = validate("Validating", classifier, inspect_fold)
+    reference = []
+    if classifier.optimizer != NO_SEARCH:
+        reference = validate("Comparing with all features", _on_all_features(classifier), None)
+    last = clone(classifier).set_params(random_state=derive_seed(seed, "refit"))
+    last.set_params(n_jobs=workers.n_jobs_here)
+    (final,) = workers.map("Fitting on all rows", _refit, cohort, [last], threads=True)
+
+    results = fit_results(
+        cohort,
+        held_out,
+        final,
+        repeats=validation.repeats,
+        settings=parameters | asdict(validation),
+        reference=reference,
+        subgroups=reporting.subgroup,
+        prevalence=reporting.prevalence,
+        data_hash=data_hash,
+    )
+    model = replace(
+        final.model_,
+        outcome=cohort.outcome,
+        missing_codes=cohort.missing_codes,
+        aliases=cohort.aliases,
+        extraction=cohort.extraction,
+        id_column=cohort.id_column,
+    )
+    return Fitted(model, results, _out_of_fold(cohort, held_out, validation.repeats))
+
+
+def _on_all_features(classifier: SwarmClassifier) -> SwarmClassifier:
+    """Only its AUC is shown, so it needs neither calibration nor a threshold."""
+    unset = dict.fromkeys(["guidance", "refine", "sensitivity", "specificity", "max_features"])
+    reference: SwarmClassifier = clone(classifier)
+    reference.set_params(optimizer=NO_SEARCH, calibrate=False, **unset)
+    return reference
+
+
+def _refit(cohort: Cohort, classifier: SwarmClassifier) -> SwarmClassifier:
+    return classifier.fit(cohort.features, cohort.y, cohort.groups)
+
+
+def _out_of_fold(cohort: Cohort, held_out: Sequence[FoldResult], repeats: int) -> pd.DataFrame:
+    """A line for each row: its mean probability over the repeats, and their majority's call."""
+    classes = np.array(cohort.outcome.classes, dtype=object)
+    probabilities, votes = np.zeros((2, len(cohort.y), len(classes)))
+    for fold in held_out:
+        probabilities[fold.test] += fold.probabilities / repeats
+        votes[fold.test, fold.predicted] += 1
+    table = pd.DataFrame(
+        {
+            "row": cohort.source_rows,
+            "outcome": classes[cohort.y],
+            **probability_columns(probabilities, cohort.outcome.classes),
+            "prediction": classes[(votes + probabilities / 2).argmax(axis=1)],
+        }
+    )
+    if cohort.id_column:
+        name = cohort.id_column
+        table.insert(0, f"input_{name}" if name in table else name, cohort.others[name].to_numpy())
+    return table

@@ -1,0 +1,95 @@
+"""A run's folder: one run at a time, never over another's results, and resumable until it ends."""
+
+import hashlib
+import itertools
+import pickle
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from swarmdx.core.errors import InputError
+from swarmdx.core.files import atomic_path
+
+RUN_FILES = ("results.json", "model.json", "predictions.csv", "report.html", "figures")
+_UNFINISHED = ".swarmdx-unfinished"
+_DEFAULT_NAME = "swarmdx-run"
+
+
+class FolderCheckpoints:
+    """One file for each finished unit, under a name that only the same data and settings give."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def load(self, stage: str) -> dict[int, Any]:
+        files = self._folder.glob(f"{_digest(stage)}.*")
+        return {int(file.suffix[1:]): pickle.loads(file.read_bytes()) for file in files}
+
+    def save(self, stage: str, position: int, result: Any) -> None:
+        self._folder.mkdir(exist_ok=True)
+        with atomic_path(self._folder / f"{_digest(stage)}.{position}") as scratch:
+            scratch.write_bytes(pickle.dumps(result))
+
+
+def default_folder(fingerprint: str) -> Path:
+    """Where this same run was cut off, or else the first name that is free."""
+    for unfinished in sorted(Path().glob(f"{_DEFAULT_NAME}*/{_UNFINISHED}/{fingerprint}")):
+        return unfinished.parents[1]
+    names = (_DEFAULT_NAME + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
+    return next(Path(name) for name in names if not Path(name).exists())
+
+
+@contextmanager
+def claim(
+    outputs: Sequence[Path], fingerprint: str, work_name: str = _UNFINISHED
+) -> Iterator[FolderCheckpoints]:
+    """Hold the right to write `outputs`, which share a folder. Checkpoints go when all is done."""
+    folder = outputs[0].parent
+    work, is_new = folder / work_name, not folder.exists()
+    if not is_new and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give `--out` a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    # Checkpoints hold patients' predictions.
+    work.mkdir(mode=0o700, exist_ok=True)
+    try:
+        lock = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, or choose another `--out`."
+        ) from None
+    finished = False
+    try:
+        with lock:
+            taken = [path for path in outputs if path.exists()]
+            # With its checkpoints still there, this same run was cut off while it wrote them.
+            if taken and not (work / fingerprint).is_dir():
+                raise InputError(
+                    f"{taken[0]} already exists, and a run never overwrites another's results. "
+                    "Choose another `--out`, or delete it."
+                )
+            yield FolderCheckpoints(work / fingerprint)
+            finished = True
+    finally:
+        if finished or not any(path.is_dir() for path in work.iterdir()):
+            shutil.rmtree(work, ignore_errors=True)
+            if is_new and not finished:
+                with suppress(OSError):
+                    folder.rmdir()
+
+
+def refuse_overwriting(out: Path, inputs: Sequence[str | Path | None]) -> None:
+    """`predict` may replace an earlier output of its own, but no input and nothing of a run."""
+    if not out.is_file():
+        return
+    is_input = any(path and Path(path).exists() and out.samefile(path) for path in inputs)
+    if is_input or (out.name in RUN_FILES and (out.parent / "results.json").exists()):
+        what = "an input" if is_input else "part of a run"
+        raise InputError(f"{out} is {what}, and would be lost. Choose another `--out`.")
+
+
+def _digest(stage: str) -> str:
+    return hashlib.sha256(stage.encode()).hexdigest()[:16]

@@ -1,0 +1,87 @@
+"""`predict`: a saved model's answer for each row of new data."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.arrays import FloatArray
+from swarmdx.core.errors import InputError
+from swarmdx.core.workers import Workers
+from swarmdx.expression.sources import Data, read_batches
+from swarmdx.imaging.settings import Settings
+from swarmdx.imaging.sources import is_images
+from swarmdx.model.checks import flags_of
+from swarmdx.model.explain import contributions_of
+from swarmdx.model.model import Model
+from swarmdx.model.predictors import in_blocks
+from swarmdx.model.shift import require_same_units
+from swarmdx.tables.options import DataOptions
+
+NOT_SCORED = "not scored: "
+"""How the flag of an image that could not be measured begins."""
+_MAIN_CONTRIBUTIONS = 3
+
+
+def probability_columns(probabilities: FloatArray, classes: Sequence[str]) -> dict[str, FloatArray]:
+    if len(classes) == 2:
+        return {"probability": probabilities[:, 1]}
+    return {f"probability_{name}": probabilities[:, k] for k, name in enumerate(classes)}
+
+
+def holds_images(model: Model, data: Data) -> bool:
+    if isinstance(data, pd.DataFrame):
+        return False
+    if model.extraction is None and Path(data).is_dir():
+        raise InputError(f"{data} is a folder, but this model was fitted on a table. Give a file.")
+    return model.extraction is not None and is_images(Path(data))
+
+
+def score_table(
+    model: Model, data: Data, options: DataOptions, explain: bool, check_units: bool
+) -> Iterator[pd.DataFrame]:
+    """The answers, a piece at a time, so that memory does not follow the file's length."""
+    for number, (frame, identifiers) in enumerate(read_batches(data, model, options)):
+        if check_units and (number == 0 or len(frame) >= 1000):
+            require_same_units(model, frame)
+        scored = _score(model, frame, explain)
+        if identifiers is not None:
+            name = identifiers.name
+            scored.insert(0, f"input_{name}" if name in scored else name, identifiers.to_numpy())
+        yield scored
+
+
+def score_images(model: Model, images: Path, explain: bool, workers: Workers) -> pd.DataFrame:
+    """A row for each image. One that cannot be measured keeps its row, with the reason."""
+    from swarmdx.imaging.extraction import extract_features
+
+    assert model.extraction is not None
+    extraction = extract_features(images, Settings.from_json(model.extraction), workers)
+    table = extraction.table
+    scored = _score(model, table.reset_index(drop=True), explain).set_axis(table.index)
+    notes = zip(scored["flags"], table["swarmdx_flag"], strict=True)
+    scored["flags"] = ["; ".join(filter(None, pair)) for pair in notes]
+    scored.insert(0, "image", table["image"].astype(object))
+    for path, reason, position in extraction.failures:
+        scored.loc[position, ["image", "flags"]] = path, NOT_SCORED + reason
+    return scored.sort_index().reset_index(drop=True)
+
+
+def _score(model: Model, frame: pd.DataFrame, explain: bool) -> pd.DataFrame:
+    values, classes = model.values(frame), model.outcome.classes
+    probabilities = in_blocks(model.probabilities_of, values, cells_per_row=8)
+    columns: dict[str, Any] = {
+        **probability_columns(probabilities, classes),
+        "prediction": np.array(classes, dtype=object)[model.decide(probabilities)],
+        "flags": flags_of(model, values).notes(),
+    }
+    if explain:
+        parts = contributions_of(model, values)
+        names = [f"{f} ({model.aliases[f]})" if f in model.aliases else f for f in model.features]
+        main = np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :_MAIN_CONTRIBUTIONS]
+        for rank, features in enumerate(main.T, start=1):
+            columns[f"reason_{rank}"] = np.array(names, dtype=object)[features]
+            columns[f"contribution_{rank}"] = parts[np.arange(len(parts)), features].round(4)
+    return pd.DataFrame(columns)

@@ -193,3 +193,19 @@ def test_bad_data_is_named(table):
         selector.fit(X.assign(c=np.inf), y)
     with pytest.raises(InputError, match="groups has 3"):
         selector.fit(X, y, groups=[1, 2, 3])
+
+
+def test_kmeans_guidance_follows_the_clusters_and_not_the_labels(table):
+    X, y = table
+    X[["a", "e"]] += 8 * (np.arange(150) % 2)[:, None]
+    selector = SwarmSelector(LogisticRegression(), guidance="kmeans", max_features=1).fit(X, y)
+    assert (chosen(selector), selector.best_score_) == (["a"], 1)
+
+
+def test_outliers_do_not_train_the_search(table):
+    X, _ = table
+    target = X.a.copy()
+    X.loc[:2, "a"] = [300, -500, 800]
+    selector = SwarmSelector(Ridge(), max_features=1, scoring="neg_median_absolute_error")
+    assert selector.fit(X, target).best_score_ < -0.3
+    assert selector.set_params(outliers="dbscan").fit(X, target).best_score_ > -0.05

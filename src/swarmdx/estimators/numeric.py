@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_selection import f_classif, f_regression
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, scale
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
 from swarmdx.core.errors import InputError
@@ -26,6 +26,12 @@ class Numeric:
     sources: IntArray
     """The table's column behind each of the matrix's."""
     changed: bool
+
+    @property
+    def scaled(self) -> FloatArray:
+        """The matrix as dense z-scores."""
+        dense = self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
+        return np.asarray(scale(dense))
 
 
 def as_numeric(X: Any) -> Numeric:

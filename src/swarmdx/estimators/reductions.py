@@ -4,7 +4,6 @@ The study names the four methods and the sizes; the construction is ours. None r
 """
 
 from abc import ABC, abstractmethod
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -39,7 +38,7 @@ class BlockReduction(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         count, most = self.n_blocks, X.shape[1] // 2
         if count is None:
             count = min(max(X.shape[1] // _STUDY_BLOCK_LENGTH, 1), _STUDY_BLOCKS)
-        if not isinstance(count, Integral) or not 1 <= count <= most:
+        if not isinstance(count, int | np.integer) or not 1 <= count <= most:
             raise InputError(
                 f"A block needs 2 columns or more, so n_blocks must be from 1 to {most:,}, "
                 f"not {count!r}."

@@ -178,7 +178,7 @@ def _parameter_columns(settings: list[dict[str, Any]]) -> dict[str, Any]:
         values = {row: setting[name] for row, setting in enumerate(settings) if name in setting}
         kinds = set(map(type, values.values()))
         dtype = kinds.pop() if kinds in ({int}, {float}, {bool}) else object
-        column = np.ma.MaskedArray(np.zeros(len(settings), dtype), mask=True)
+        column: Any = np.ma.MaskedArray(np.zeros(len(settings), dtype), mask=True)
         for row, value in values.items():
             column[row] = value
         columns[f"param_{name}"] = column

@@ -16,14 +16,14 @@ from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.core.seeds import RandomState, as_seed, derive_seed
 from swarmdx.estimators.cross_validated import search_by_fitness, search_folds
 from swarmdx.estimators.numeric import Numeric, as_numeric, column_strengths
+from swarmdx.estimators.steps import dbscan_inliers, kmeans_labels
 from swarmdx.fitness.engine import Fitness, make_fitness
 from swarmdx.optimizers.base import Optimizer
+from swarmdx.search.encodings import WIDE
 from swarmdx.search.spaces import SubsetSpace
 
 # Too small to outweigh a real difference in score, so it only settles ties for the smaller subset.
 _TIE_BREAK = 1e-12
-# Past this many columns, or under a cap, the search starts from those that are strong alone.
-_WIDE = 200
 
 
 class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,6 +41,10 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         Columns that every subset holds. They count toward `max_features`.
     size_penalty : float, default=0
         The score that a column must add to be worth keeping. Ties go to the smaller subset.
+    outliers : "dbscan", optional
+        Fit the search's models without the rows that DBSCAN calls noise. They are still scored.
+    guidance : "kmeans", optional
+        Search for the columns that predict two K-means clusters, in place of `y`.
     cv : int, splitter or iterable of (train, test), default=5
         A number gives shuffled folds, stratified for a classifier, that keep groups and copied
         rows together.
@@ -80,6 +84,8 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         max_features: int | None = None,
         required: Iterable[str | int] = (),
         size_penalty: float = 0.0,
+        outliers: str | None = None,
+        guidance: str | None = None,
         cv: Any = 5,
         scoring: Any = None,
         budget: int | None = None,
@@ -92,6 +98,8 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         self.max_features = max_features
         self.required = required
         self.size_penalty = size_penalty
+        self.outliers = outliers
+        self.guidance = guidance
         self.cv = cv
         self.scoring = scoring
         self.budget = budget
@@ -102,15 +110,19 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search the columns of `X`. Rows that share a value of `groups` stay in one fold."""
         X, y = self._check_data(X, y)
-        if not 0 <= self.size_penalty < np.inf:
-            raise InputError(f"size_penalty must be 0 or more, not {self.size_penalty!r}.")
+        self._check_options()
         seed = as_seed(self.random_state)
         numeric = as_numeric(X)
+        if self.guidance:
+            y = kmeans_labels(numeric.scaled, derive_seed(seed, "guidance"))
         prior = None
-        if y.ndim == 1 and (self.max_features is not None or self.n_features_in_ > _WIDE):
+        if y.ndim == 1 and (self.max_features is not None or self.n_features_in_ > WIDE):
             prior = column_strengths(numeric, y, is_classifier(self.estimator))
         space = SubsetSpace(self.n_features_in_, self.max_features, self._required(), prior=prior)
         folds = search_folds(self.estimator, self.cv, X, y, groups, seed)
+        if self.outliers:
+            kept = self._inliers(numeric, y)
+            folds = [(train[kept[train]], test) for train, test in folds]
 
         found = search_by_fitness(
             space,
@@ -136,6 +148,25 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
             return super().transform(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         return X.iloc[:, self.support_]
+
+    def _check_options(self) -> None:
+        if not 0 <= self.size_penalty < np.inf:
+            raise InputError(f"size_penalty must be 0 or more, not {self.size_penalty!r}.")
+        if self.outliers not in (None, "dbscan"):
+            raise unknown_name("outlier rule", self.outliers, ["dbscan"])
+        if self.guidance not in (None, "kmeans"):
+            raise unknown_name("guidance", self.guidance, ["kmeans"])
+        if self.guidance and not is_classifier(self.estimator):
+            raise InputError("K-means guidance predicts clusters, so it needs a classifier.")
+
+    def _inliers(self, numeric: Numeric, y: Any) -> BoolArray:
+        kept = dbscan_inliers(numeric.scaled)
+        if y.ndim == 1 and is_classifier(self.estimator):
+            # A rare class can be mostly outliers, and must not vanish from a fold.
+            for label in np.unique(y):
+                if kept[y == label].mean() < 0.5:
+                    kept[y == label] = True
+        return kept
 
     def _check_data(self, X: Any, y: Any) -> tuple[Any, Any]:
         """A frame stays a frame, with its column types."""

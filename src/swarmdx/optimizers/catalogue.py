@@ -51,7 +51,7 @@ def get_optimizer(optimizer: str | Optimizer, **settings: Any) -> Optimizer:
 
 
 def optimizer_name(optimizer: Optimizer) -> str:
-    """The catalogue's name for `optimizer`, or its class's name if it is the user's own."""
+    """The catalogue's name for `optimizer`, or else its class's name in lower case."""
     kind = type(optimizer)
     names = {f"{__package__}.{path}": name for name, path in _CLASSES.items()}
-    return names.get(f"{kind.__module__}.{kind.__name__}", kind.__name__)
+    return names.get(f"{kind.__module__}.{kind.__name__}", kind.__name__.lower())

@@ -23,14 +23,16 @@ class Cuckoo(Optimizer):
         scale = self.step_size * mantegna_sigma(self.levy_exponent)
         while True:
             u, v, z = run.rng.standard_normal((3, *nests.x.shape))
-            levy = u * np.abs(v) ** (-1 / self.levy_exponent)
-            yield from _try(nests, nests.x + scale * levy * z * (nests.x - run.best))
+            flight = np.power(np.abs(v, out=v), -1 / self.levy_exponent, out=v)
+            for factor in (u, z, scale, nests.x - run.best):
+                flight *= factor
+            yield from _try(nests, nests.x + flight)
 
             pairs = run.pick(nests.x, run.uniform(2, n).argsort().reshape(run.swarms, 2 * n))
-            rebuilt = run.uniform(n, run.dimensions) > self.pa
-            yield from _try(
-                nests, nests.x + run.uniform(1, 1) * (pairs[:, :n] - pairs[:, n:]) * rebuilt
-            )
+            step = pairs[:, :n] - pairs[:, n:]
+            step *= run.uniform(n, run.dimensions) > self.pa
+            step *= run.uniform(1, 1)
+            yield from _try(nests, nests.x + step)
 
 
 def _try(nests: Members, eggs: FloatArray) -> Steps[None]:

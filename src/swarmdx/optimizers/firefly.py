@@ -1,11 +1,14 @@
 """Firefly algorithm. Yang (2008, 2010)."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numba import njit
 
-from swarmdx.core.arrays import FloatArray
-from swarmdx.optimizers.base import Members, Optimizer, Steps, first_members
+from swarmdx.core.arrays import FloatArray, IntArray
+from swarmdx.optimizers.base import Optimizer, Steps
 from swarmdx.optimizers.run import Run
 
 
@@ -21,22 +24,55 @@ class Firefly(Optimizer):
     """How fast attraction fades with the mean squared coordinate difference."""
 
     def steps(self, run: Run) -> Steps[None]:
-        swarm = yield from first_members(run, self.population)
-        alpha = self.alpha
+        x, alpha = run.start(self.population), float(self.alpha)
         while True:
-            x = self.sweep(run, swarm.fittest(run), alpha)
-            swarm = Members(x, (yield x))
+            costs = yield x
+            order, key = costs.argsort(kind="stable"), int(run.rng.random() * 2**32)
+            x = sweep(x, costs, order, alpha, float(self.beta0), float(self.gamma), key)
             alpha *= self.cooling
 
-    def sweep(self, run: Run, ranked: Members, alpha: float) -> FloatArray:
-        """Move each firefly toward every brighter one in turn, the brightest last."""
-        x = ranked.x.copy()
-        for j in reversed(range(self.population - 1)):
-            behind = x[:, j + 1 :]
-            gap = ranked.x[:, j : j + 1] - behind
-            attraction = self.beta0 * np.exp(-self.gamma / run.dimensions * np.vecdot(gap, gap))
-            step = attraction[..., None] * gap + run.rng.uniform(-alpha, alpha, gap.shape)
-            behind += step * (ranked.costs[:, j : j + 1] < ranked.costs[:, j + 1 :])[..., None]
-        brightest = ranked.costs == ranked.costs[:, :1]
-        x[brightest] += run.rng.uniform(-alpha, alpha, (brightest.sum(), run.dimensions))
-        return x
+
+# Each move starts where the last one ended, so whole-population arrays cannot make this quick.
+@njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+def sweep(
+    before: FloatArray,
+    costs: FloatArray,
+    order: IntArray,
+    alpha: float,
+    beta0: float,
+    gamma: float,
+    key: int,
+) -> FloatArray:
+    """Move each firefly toward every brighter one in turn, the brightest last."""
+    after = before.copy()
+    swarms, n, dimensions = before.shape
+    for swarm in range(swarms):
+        for rank in range(n - 1, -1, -1):
+            j = order[swarm, rank]
+            light = before[swarm, j]
+            for i in range(n):
+                # One of the brightest is drawn to itself, which leaves the random step alone.
+                alone = i == j and costs[swarm, j] == costs[swarm, order[swarm, 0]]
+                if not (alone or costs[swarm, j] < costs[swarm, i]):
+                    continue
+                x, squares = after[swarm, i], 0.0
+                for d in range(dimensions):
+                    squares += (light[d] - x[d]) ** 2
+                attraction = beta0 * np.exp(-gamma * squares / dimensions)
+                for d in range(dimensions):
+                    x[d] += attraction * (light[d] - x[d]) + alpha * _noise(key + d)
+                key += dimensions
+    return after
+
+
+@njit  # type: ignore[untyped-decorator]
+def _noise(counter: int) -> Any:
+    """A draw from U(-1, 1), by MurmurHash3's finaliser: unlike a generator, it vectorises."""
+    bits = np.uint32(counter)
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.int32(bits ^ (bits >> np.uint32(16))) * 2.0**-31
+
+
+with suppress(RuntimeError):  # Raised if no folder for the cache is writable.
+    sweep.enable_caching()

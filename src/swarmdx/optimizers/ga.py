@@ -40,7 +40,7 @@ def breed(run: Run, ranked: FloatArray, count: int, crossover: float) -> FloatAr
     crossed = run.uniform(count, 1) < crossover
     coins = run.uniform(count, run.dimensions)
     # The lowest coin always passes, so a mutant differs in one coordinate at least.
-    mutation_rate = coins.min(axis=2, keepdims=True, initial=1.0).clip(1 / run.dimensions)
+    mutation_rate = np.maximum(coins.min(axis=2, keepdims=True), 1 / run.dimensions)
     changed = coins <= np.where(crossed, 0.5, mutation_rate)
     return np.where(changed, np.where(crossed, second, run.uniform(count, run.dimensions)), first)
 

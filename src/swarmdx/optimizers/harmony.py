@@ -27,9 +27,9 @@ class Harmony(Optimizer):
             recalled = source < self.hmcr
             shift = (pitch < self.par) * self.bandwidth * (2 * value - 1)
             added = np.where(recalled, shift, value)
-            for i in range(n):
-                one = np.s_[:, i : i + 1]
-                x = memory.x.take(donors[one]) * recalled[one] + added[one]
+            draws = (draw.swapaxes(0, 1)[:, :, None] for draw in (donors, 1.0 * recalled, added))
+            for donor, kept, change in zip(*draws, strict=True):
+                x = memory.x.take(donor) * kept + change
                 costs = yield x
                 worst = memory.costs.argmax(axis=1, keepdims=True) + offsets
                 better = costs < memory.costs.take(worst)

@@ -48,6 +48,9 @@ class PSO(Optimizer):
     def accelerate(self, run: Run, particles: Particles, progress: float) -> None:
         x, v = particles.x, particles.v
         v *= self.w_max - (self.w_max - self.w_min) * progress
-        v += self.c1 * run.rng.random(x.shape) * (particles.own_best.x - x)
-        v += self.c2 * run.rng.random(x.shape) * (run.best - x)
+        for weight, best in ((self.c1, particles.own_best.x), (self.c2, run.best)):
+            step = best - x
+            step *= run.rng.random(x.shape)
+            step *= weight
+            v += step
         v.clip(-self.v_max, self.v_max, out=v)

@@ -101,7 +101,10 @@ class Run:
         if not self.spent:
             self.best[:] = x[:, :1]
         self.spent += costs.shape[1]
-        if np.count_nonzero(costs < self.best_cost):
+        if self.swarms == 1:  # The same as below, in a fifth of the time.
+            if costs.size and costs.item(i := costs.argmin()) < self.best_cost.item():
+                self.best[0, 0], self.best_cost[0, 0] = x[0, i], costs[0, i]
+        else:
             lowest = costs.argmin(axis=1, keepdims=True)
             cost = costs.take(lowest + _offsets(*costs.shape))
             np.copyto(self.best, self.pick(x, lowest), where=(cost < self.best_cost)[..., None])

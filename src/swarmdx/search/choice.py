@@ -7,7 +7,8 @@ from swarmdx.optimizers.base import Optimizer
 from swarmdx.optimizers.catalogue import get_optimizer
 from swarmdx.optimizers.exhaustive import Exhaustive
 from swarmdx.optimizers.run import Cube, Run, check_budget
-from swarmdx.search.spaces import JointSpace, SubsetSpace
+from swarmdx.search.evolution import Evolution
+from swarmdx.search.spaces import Space
 
 DEFAULT_BUDGET = 1020
 # The most that an exhaustive search takes on without being given a budget.
@@ -40,6 +41,8 @@ def plan_run(cube: Cube, optimizer: str | Optimizer, budget: int | None, seed: i
 def _best_known(cube: Cube, budget: int) -> Optimizer:
     if cube.size <= budget:
         return Exhaustive()
-    if isinstance(cube, SubsetSpace | JointSpace):
-        return get_optimizer("ga", crossover=0.5)
-    return get_optimizer("apso", population=int(np.clip(budget // 10, 5, 20)))
+    # A small budget does better in many small generations than in a few large ones.
+    population = int(np.clip(budget // 20, 6, 20))
+    if isinstance(cube, Space):
+        return Evolution(population=population)
+    return get_optimizer("apso", population=population)

@@ -7,10 +7,12 @@ import numpy as np
 
 from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
 
-# An uncapped search starts with half of the columns on, but with about this many at most.
-_LARGEST_START = 100
-# The share of a slot's range that leaves it empty.
-_EMPTY = 0.3
+# Up to this many columns, an uncapped search starts with half of them on, as the papers do.
+WIDE = 200
+# A slot names a column below this, and is empty above it.
+_FILLED = 0.7
+# It keeps the first few columns of a prior from taking most of the attention.
+_RANK_OFFSET = 10
 
 
 class Encoding(ABC):
@@ -25,9 +27,11 @@ class Encoding(ABC):
         self.free, self.required, self.fewest, self.most = free, required, fewest, most
         self.counts = range(fewest, most + 1)
         # Weights that fall as 1/rank give each tenfold range of ranks the same attention.
-        weights = 1 / (np.arange(len(free)) + most + 1.0) if ranked else np.ones(len(free))
+        weights = 1 / (np.arange(len(free)) + _RANK_OFFSET) if ranked else np.ones(len(free))
         self.shares = weights / weights.sum()
         self.ranked = ranked
+        # Where each free column's stretch of [0, 1] ends.
+        self._ends = self.shares.cumsum()
 
     @property
     @abstractmethod
@@ -45,6 +49,20 @@ class Encoding(ABC):
     def decode(self, positions: FloatArray) -> tuple[IntArray, IntArray]:
         """The subsets' ascending column numbers, end to end, and the size of each subset."""
 
+    @abstractmethod
+    def mutate(self, rng: np.random.Generator, x: FloatArray) -> FloatArray:
+        """Each of the positions `x` with columns dropped, one added, or one swapped."""
+
+    def _moves(self, rng: np.random.Generator, on: BoolArray) -> tuple[BoolArray, IntArray]:
+        """Which of the coordinates that are `on` to switch off, and which rows gain a column."""
+        kind, luck = rng.random((2, len(on), 1))
+        swaps = (kind < 0.4) | (self.fewest == self.most)
+        drops = ~swaps & (kind < 0.7)
+        coins = np.where(on, rng.random(on.shape), 1.0)
+        # Most drops take one column. A few take many, so that a large subset can shrink quickly.
+        rate = np.maximum(coins.min(axis=1, keepdims=True), drops * luck**4 / 2)
+        return on & (coins <= rate) & (swaps | drops), np.flatnonzero(~drops)
+
 
 class _ByColumn(Encoding):
     """One coordinate for each free column."""
@@ -61,6 +79,15 @@ class _ByColumn(Encoding):
         position[chosen] = 1
         return position
 
+    def mutate(self, rng: np.random.Generator, x: FloatArray) -> FloatArray:
+        if not len(self.free):
+            return x
+        on = self._switched_on(x)
+        dropped, growing = self._moves(rng, on)
+        on[dropped] = False
+        on[growing, self._ends[:-1].searchsorted(rng.random(len(growing)))] = True
+        return on.astype(float)
+
     def decode(self, positions: FloatArray) -> tuple[IntArray, IntArray]:
         masks = self._switched_on(positions[:, : len(self.free)])
         if self.ranked or len(self.required):
@@ -75,7 +102,10 @@ class Flags(_ByColumn):
 
     def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
         x = rng.random((count, self.dimensions))
-        chance = np.minimum(min(len(self.free) / 2, _LARGEST_START) * self.shares, 0.9)
+        sizes = (
+            (WIDE / 2) ** rng.random((count, 1)) if len(self.free) > WIDE else len(self.free) / 2
+        )
+        chance = np.minimum(sizes * self.shares, 0.9)
         # Each side of 0.5 is stretched to hold its share of the uniform draws.
         return np.asarray(0.5 + (x - 1 + chance) / np.where(x > 1 - chance, chance, 1 - chance) / 2)
 
@@ -115,11 +145,6 @@ class Slots(Encoding):
         return self.most
 
     @cached_property
-    def _ends(self) -> FloatArray:
-        """Where each free column's stretch of a slot ends. Past the last, the slot is empty."""
-        return (1 - _EMPTY) * self.shares.cumsum()
-
-    @cached_property
     def _columns(self) -> IntArray:
         """`free`, then a number above every column's, which marks an empty slot."""
         return np.append(self.free, len(self.free) + len(self.required))
@@ -128,23 +153,31 @@ class Slots(Encoding):
         x, order = rng.random((2, count, self.most))
         # Every size is as likely as another.
         filled = order <= np.maximum(rng.random((count, 1)), order.min(axis=1, keepdims=True))
-        return np.where(filled, (1 - _EMPTY) * x, 1 - _EMPTY * x)
+        return np.where(filled, _FILLED * x, _FILLED + (1 - _FILLED) * x)
 
     def position(self, chosen: list[int]) -> FloatArray:
         position = np.ones(self.most)
-        position[: len(chosen)] = self._ends[chosen] - (1 - _EMPTY) * self.shares[chosen] / 2
+        position[: len(chosen)] = _FILLED * (self._ends[chosen] - self.shares[chosen] / 2)
         return position
+
+    def mutate(self, rng: np.random.Generator, x: FloatArray) -> FloatArray:
+        dropped, growing = self._moves(rng, x < _FILLED)
+        x = np.where(dropped, 1.0, x)
+        # An empty slot if there is one, and else any.
+        slots = (rng.random(x.shape) + (x >= _FILLED)).argmax(axis=1)
+        x[growing, slots[growing]] = _FILLED * rng.random(len(growing))
+        return x
 
     def decode(self, positions: FloatArray) -> tuple[IntArray, IntArray]:
         empty = self._columns[-1]
-        columns = self._columns.take(self._ends.searchsorted(positions))
+        columns = self._columns.take(self._ends.searchsorted(positions / _FILLED))
         if len(self.required):
             columns = np.hstack((columns, np.tile(self.required, (len(columns), 1))))
         columns.sort()
         bare = columns[:, 0] == empty
         if np.count_nonzero(bare):
             # With every slot empty, the first is read as if the empty range were the whole one.
-            stretched = (1 - positions[bare, 0]) * (1 - _EMPTY) / _EMPTY
+            stretched = (1 - positions[bare, 0]) / (1 - _FILLED)
             columns[bare, 0] = self.free.take(self._ends.searchsorted(stretched), mode="clip")
         kept = columns != empty
         kept[:, 1:] &= columns[:, 1:] != columns[:, :-1]

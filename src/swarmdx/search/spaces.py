@@ -24,6 +24,8 @@ Ranges: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _COLUMN = np.dtype(np.int32)
 # No budget comes near this, so counting subsets stops here.
 _COUNTLESS = 10**15
+# The spread of a small change to a parameter, as a share of its range.
+_NUDGE = 0.1
 
 
 class Space(Cube, ABC):
@@ -36,6 +38,10 @@ class Space(Cube, ABC):
     @abstractmethod
     def candidates(self, keys: Sequence[Any]) -> tuple[Masks, Params]:
         """What `keys` stand for."""
+
+    @abstractmethod
+    def mutate(self, rng: np.random.Generator, positions: FloatArray) -> FloatArray:
+        """A near neighbour of each of `positions`."""
 
 
 class SubsetSpace(Space):
@@ -94,6 +100,9 @@ class SubsetSpace(Space):
     def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
         return self.encoding.sample(rng, count)
 
+    def mutate(self, rng: np.random.Generator, positions: FloatArray) -> FloatArray:
+        return self.encoding.mutate(rng, positions)
+
     def points(self) -> Iterator[FloatArray]:
         for count in self.encoding.counts:
             for chosen in combinations(range(len(self.encoding.free)), count):
@@ -140,6 +149,13 @@ class ParameterSpace(Space):
         self.size = sum(math.prod(axis.size for axis in self.axes[part]) for part in self.branches)
         super().__init__(len(self.axes))
 
+    def mutate(self, rng: np.random.Generator, positions: FloatArray) -> FloatArray:
+        coins, fresh = rng.random((2, *positions.shape))
+        changed = coins <= np.maximum(coins.min(axis=1, keepdims=True), 1 / self.dimensions)
+        nudged = np.clip(rng.normal(positions, _NUDGE), 0, 1)
+        # Lists need not be in any order, so some changes are jumps.
+        return np.where(changed, np.where(rng.random(coins.shape) < 0.3, fresh, nudged), positions)
+
     def points(self) -> Iterator[FloatArray]:
         if self.size == np.inf:
             yield from super().points()
@@ -175,6 +191,12 @@ class JointSpace(Space):
 
     def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
         return np.hstack((self.subsets.sample(rng, count), self.parameters.sample(rng, count)))
+
+    def mutate(self, rng: np.random.Generator, positions: FloatArray) -> FloatArray:
+        subsets, settings = np.hsplit(positions, [self.subsets.dimensions])
+        other_subset = np.hstack((self.subsets.mutate(rng, subsets), settings))
+        other_setting = np.hstack((subsets, self.parameters.mutate(rng, settings)))
+        return np.where(rng.random((len(positions), 1)) < 0.7, other_subset, other_setting)
 
     def points(self) -> Iterator[FloatArray]:
         for subset in self.subsets.points():

@@ -107,8 +107,4 @@ def order_slices(files: Sequence[Path]) -> tuple[list[Path], FloatArray]:
             f"may be missing. {_AS_SLICES}"
         )
     step = (places[order[-1]] - places[order[0]]) / len(gaps)
-    if np.linalg.norm(np.cross(step, normal)) > 0.02 * gaps.mean():
-        raise InputError(
-            "The slices are sheared, as by a tilted gantry. Resample the series to a square grid."
-        )
     return [files[position] for position in order], step

@@ -31,6 +31,8 @@ from swarmdx.tables.columns import names_a_patient
 
 # Only one batch's pictures are in memory at a time.
 _BATCH = 500
+# Fewer lesions than this do not repay loading the compiled kernels.
+_COMPILE_FROM = 500
 
 
 class Failure(NamedTuple):
@@ -48,6 +50,12 @@ class Extraction:
     settings: Settings
     pages: tuple[Path, ...]
     """Those of the contact sheet."""
+
+
+class _Job(NamedTuple):
+    settings: Settings
+    draw: bool
+    compiled: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +79,14 @@ def extract_features(
     """
     workers = workers or Workers()
     listing = list_cases(images, workers)
-    settings = decide_settings(listing.cases, settings or Settings())
+    settings = settings or Settings()
+    # Settings that are all decided come from a model, and prediction compiles nothing.
+    compiled = len(listing.cases) >= _COMPILE_FROM and not settings.decided
+    settings = decide_settings(listing.cases, settings)
+    job = _Job(settings, sheet is not None, compiled)
     measured: dict[int, _Measured] = {}
     failures, contact = [], ContactSheet(sheet) if sheet else None
-    for position, result in enumerate(_measure_all(listing.cases, settings, workers, bool(sheet))):
+    for position, result in enumerate(_measure_all(listing.cases, job, workers)):
         name = listing.cases[position].name
         if isinstance(result, str):
             failures.append(Failure(name, result, position))
@@ -101,28 +113,25 @@ def slice_stages(images: Path, position: int, settings: Settings) -> Stages:
     return stages
 
 
-def _measure_all(
-    cases: Sequence[Case], settings: Settings, workers: Workers, draw: bool
-) -> Iterator[_Measured | str]:
+def _measure_all(cases: Sequence[Case], job: _Job, workers: Workers) -> Iterator[_Measured | str]:
     """Each batch is a stage of its own for the checkpoints, but all share one progress bar."""
     batched, progress, first = copy.copy(workers), workers.progress, 0
     if progress:
         batched.progress = lambda _, done, __: progress("Extracting", first + done, len(cases))
     for first in range(0, len(cases), _BATCH):
         stage, units = f"Extracting from {first}", cases[first : first + _BATCH]
-        yield from batched.map(stage, _measure, (settings, draw), units)
+        yield from batched.map(stage, _measure, job, units)
 
 
-def _measure(shared: tuple[Settings, bool], case: Case) -> _Measured | str:
-    settings, draw = shared
+def _measure(job: _Job, case: Case) -> _Measured | str:
     try:
-        scan, lesion = read_lesion(case, settings)
-        features = np.array(list(lesion.features().values()))
+        scan, lesion = read_lesion(case, job.settings)
+        features = np.array(list(lesion.features(job.compiled).values()))
     except InputError as error:
         return str(error)
     except MemoryError:
         return "The image does not fit in memory. Crop it, or run fewer jobs at once."
-    tile = draw_tile(lesion, scan.hounsfield) if draw else b""
+    tile = draw_tile(lesion, scan.hounsfield) if job.draw else b""
     return _Measured(features, lesion.doubt, fingerprint(scan), tile)
 
 

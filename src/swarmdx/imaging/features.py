@@ -1,9 +1,12 @@
 """The features of one outlined lesion: the study's 60 for a slice, and IBSI's for a volume."""
 
+from importlib import import_module
+
 import numpy as np
 
 from swarmdx.core.arrays import Array, BoolArray, FloatArray
-from swarmdx.imaging.grids import bounding_box, resample
+from swarmdx.imaging import counting
+from swarmdx.imaging.grids import bounding_box
 from swarmdx.imaging.intensity import grey_levels, histogram_features, intensity_features
 from swarmdx.imaging.patterns import pattern_features
 from swarmdx.imaging.shape import flat_shape_features, solid_shape_features
@@ -26,33 +29,33 @@ _SLICE_FEATURES = (
 def slice_features(image: FloatArray, region: BoolArray, pixel: float) -> dict[str, float]:
     values, boxed = image[region], region[bounding_box(region)]
     levels = grey_levels(values)
-    ibsi = intensity_features(values) | histogram_features(levels) | texture_features(boxed, levels)
+    ibsi = intensity_features(values) | histogram_features(levels)
+    ibsi |= texture_features(counting.texture(boxed, levels))
     return (
         flat_shape_features(boxed, pixel)
         | {name: ibsi[name] for name in _SLICE_FEATURES}
-        | difference_features(boxed, levels)
+        | difference_features(counting.texture(boxed, levels, distance=2).pairs)
         | pattern_features(image, region)
     )
 
 
-def volume_features(volume: Array, region: BoolArray, spacing: FloatArray) -> dict[str, float]:
+def volume_features(
+    volume: Array, region: BoolArray, spacing: FloatArray, *, compiled: bool = False
+) -> dict[str, float]:
     """Shape and intensity come from the scan's own voxels, and texture from cubes of one size.
 
     One step then means the same distance in every direction and on every scanner.
     """
+    counter = import_module("swarmdx.imaging.kernels") if compiled else counting
     box = bounding_box(region)
-    both = np.array([volume[box], region[box]], dtype=float)
-    region = region[box]
-    values = both[0][region]
-    cubes, coverage = resample(both, spacing, TEXTURE_VOXEL_MM)
-    # A region thinner than a cube keeps its best-covered cubes.
-    inside = coverage >= min(0.5, coverage.max()) - 1e-6
+    image, region = volume[box].astype(float, order="C"), region[box].copy()
+    values = image[region]
+    geometry = counter.geometry(image, region, spacing)
     return (
-        solid_shape_features(region, values, spacing)
+        solid_shape_features(geometry, values, region.shape, spacing)
         | intensity_features(values)
         | histogram_features(grey_levels(values))
-        # Rounding keeps the interpolation's last digit from making levels in a constant region.
-        | texture_features(inside, grey_levels(cubes[inside].round(6)))
+        | texture_features(counter.resampled_texture(image, region, spacing, TEXTURE_VOXEL_MM))
     )
 
 

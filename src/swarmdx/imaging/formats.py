@@ -3,12 +3,17 @@
 from pathlib import Path
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
-_VOLUMES = (".nii", ".nii.gz", ".nrrd")
+_NIFTI = (".nii", ".nii.gz")
+_VOLUMES = (*_NIFTI, ".nrrd")
 _DICOM = (".dcm", ".dicom", ".ima")
 
 
 def is_picture(path: Path) -> bool:
     return path.name.lower().endswith(_PICTURES)
+
+
+def is_nifti(path: Path) -> bool:
+    return path.name.lower().endswith(_NIFTI)
 
 
 def is_dicom(path: Path) -> bool:

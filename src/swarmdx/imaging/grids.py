@@ -21,14 +21,19 @@ def box_around(centre: Array, reach: Array) -> tuple[slice, ...]:
     return tuple(slice(max(a, 0), max(b + 1, 0)) for a, b in zip(low, high, strict=True))
 
 
+def grid_along(size: int, old_step: float, step: float) -> tuple[int, float, float]:
+    """A grid of `step` with the same centre: its count, first place and step, in old voxels."""
+    # Spacings stored as float32 and as text differ in the eighth digit.
+    scale = round(step / old_step, 5)
+    count = max(1, round(size / scale + 1e-3))
+    return count, (size - 1 - (count - 1) * scale) / 2, scale
+
+
 def resample(arrays: Array, spacing: Array, step: float) -> FloatArray:
-    """A stack of like arrays, interpolated linearly onto a grid of `step` with the same centre."""
+    """A stack of like arrays, interpolated linearly onto a grid of `step`."""
     for old_step in spacing[::-1].tolist():
         size = arrays.shape[-1]
-        # Spacings stored as float32 and as text differ in the eighth digit.
-        scale = round(step / old_step, 5)
-        count = max(1, round(size / scale + 1e-3))
-        first = (size - 1 - (count - 1) * scale) / 2
+        count, first, scale = grid_along(size, old_step, step)
         places = np.minimum(np.maximum(first + scale * np.arange(count), 0), size - 1)
         weights = np.maximum(1 - abs(places[:, None] - np.arange(size)), 0)
         # The last axis is resampled and becomes the first, so that each takes its turn.

@@ -32,10 +32,10 @@ class Lesion:
     stages: Stages | None = None
     """Those of the 2-D pipeline."""
 
-    def features(self) -> dict[str, float]:
+    def features(self, compiled: bool) -> dict[str, float]:
         if self.stages:
             return slice_features(self.stages.filtered, self.stages.region, float(self.spacing[2]))
-        return volume_features(self.image, self.region, self.spacing)
+        return volume_features(self.image, self.region, self.spacing, compiled=compiled)
 
 
 def read_lesion(case: Case, settings: Settings) -> tuple[Scan, Lesion]:
@@ -82,8 +82,8 @@ def _search_lungs(scan: Scan) -> FloatArray:
     for depth in range(0, len(scan.values), max(1, round(_SEARCH_STEP_MM / scan.spacing[0]))):
         image = normalise(scan.values[depth], scan.hounsfield)
         stages = outline_stages(image, float(scan.spacing[2]), None, lungs=True)
-        score = 0 if stages.doubt else lesion_score(stages.region[bounding_box(stages.region)])
-        if score > best:
+        score = lesion_score(stages.region[bounding_box(stages.region)])
+        if stages.candidates.any() and score > best:
             best, point = score, np.array([depth, *np.argwhere(stages.region).mean(axis=0)])
     return point
 

@@ -37,7 +37,8 @@ def read_mask(files: Sequence[Path], roi: str | None, scan: Scan) -> BoolArray:
 
 def _pick_label(mask: Scan, roi: str | None) -> BoolArray:
     region = mask.values != 0
-    labels = np.unique(mask.values[region])
+    inside = mask.values[region]
+    labels = inside[:1] if (inside == inside[:1]).all() else np.unique(inside)
     names = [display_name(label) for label in labels[:256]]
     if not len(labels):
         raise InputError("The mask is empty: all its values are 0.")

@@ -4,13 +4,15 @@ On a binary image a cube's triangles depend only on which of its 8 corners are i
 volume are sums over a table of the 256 cases.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from skimage.measure import marching_cubes
 
-from swarmdx.core.arrays import Array, BoolArray, FloatArray, IntArray
+from swarmdx.core.arrays import FloatArray
+from swarmdx.imaging.tallies import Geometry
 
 
 class _Cases(NamedTuple):
@@ -24,40 +26,12 @@ class _Cases(NamedTuple):
     """By case, that area weighted by its place along the first axis."""
 
 
-def area_and_volume(padded: BoolArray, spacing: FloatArray) -> tuple[float, float]:
-    """`padded` has an empty border."""
-    cases = _cases()
-    codes = padded.view(np.uint8)
-    codes = codes[:-1] + codes[1:] * 16
-    codes = codes[:, :-1] + codes[:, 1:] * 4
-    codes = codes[:, :, :-1] + codes[:, :, 1:] * 2
-    layers = codes.reshape(len(codes), -1) + np.arange(0, 256 * len(codes), 256)[:, None]
-    by_layer = np.bincount(layers.ravel(), minlength=256 * len(codes)).reshape(-1, 256)
-    counts = by_layer.sum(axis=0)
-    area = counts @ cases.triangles @ np.sqrt(cases.normals**2 @ spacing**-2)
+def area_and_volume(geometry: Geometry, spacing: FloatArray) -> tuple[float, float]:
+    cases, voxel = _cases(), math.prod(spacing.tolist())
+    area = geometry.cases @ cases.triangles @ np.sqrt(cases.normals**2 @ spacing**-2)
     # The divergence theorem, for the field that grows along the first axis.
-    volume = abs(np.arange(len(codes)) @ by_layer @ cases.flux + counts @ cases.moment)
-    voxel = spacing.prod()
-    return float(area * voxel), float(volume * voxel)
-
-
-def hull_candidates(padded: BoolArray, places: IntArray) -> FloatArray:
-    """Vertices of the surface, in voxels, among which are all those of its convex hull.
-
-    `places` are the region's flat positions. A vertex lies half a step out from a voxel. It is
-    inside the hull if that voxel lies midway between two others.
-    """
-    flat, strides = padded.ravel(), np.array(padded.strides)
-    for ways in _WAYS:
-        steps = (ways @ strides)[:, None]
-        places = places[~(flat.take(places + steps) & flat.take(places - steps)).any(axis=0)]
-    voxel, face = (~flat.take(places[:, None] + _FACES @ strides)).nonzero()
-    centres: Array = np.array(np.unravel_index(places[voxel], padded.shape)).T
-    return np.asarray(centres + _FACES[face] / 2)
-
-
-_FACES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
-_WAYS = _FACES[:3], np.array([way for way in np.ndindex(3, 3, 3) if way > (1, 1, 1)]) - 1
+    volume = abs(geometry.layers @ cases.flux + geometry.cases @ cases.moment)
+    return float(area) * voxel, float(volume) * voxel
 
 
 @cache

@@ -3,14 +3,13 @@
 import math
 
 import numpy as np
-from scipy.spatial import ConvexHull
-from scipy.spatial.distance import pdist
 from scipy.special import elliprg
 from skimage.measure import perimeter_crofton, regionprops
 
 from swarmdx.core.arrays import BoolArray, FloatArray
 from swarmdx.imaging.intensity import ratio
-from swarmdx.imaging.mesh import area_and_volume, hull_candidates
+from swarmdx.imaging.mesh import area_and_volume
+from swarmdx.imaging.tallies import Geometry
 
 
 def circularity(region: BoolArray) -> float:
@@ -36,27 +35,20 @@ def flat_shape_features(region: BoolArray, pixel: float) -> dict[str, float]:
 
 
 def solid_shape_features(
-    region: BoolArray, values: FloatArray, spacing: FloatArray
+    geometry: Geometry, values: FloatArray, box: tuple[int, ...], spacing: FloatArray
 ) -> dict[str, float]:
-    """`region` is cut to its bounding box; `values` are those of its voxels."""
-    padded = np.zeros([size + 2 for size in region.shape], dtype=bool)
-    padded[1:-1, 1:-1, 1:-1] = region
-    places = padded.ravel().nonzero()[0]
-    area, volume = area_and_volume(padded, spacing)
-    hull = ConvexHull(hull_candidates(padded, places) * spacing)
-
-    count, total = len(places), float(values.sum())
-    offsets = np.array(np.unravel_index(places, padded.shape)) * spacing[:, None]
-    offsets -= offsets.sum(axis=1, keepdims=True) / count
-    moments = np.linalg.eigvalsh(offsets @ offsets.T / max(count - 1, 1)).tolist()
+    """`values` are those of the region's voxels, and `box` the shape of its bounding box."""
+    area, volume = area_and_volume(geometry, spacing)
+    count, total = len(values), float(values.sum())
+    moments = np.linalg.eigvalsh(geometry.scatter / max(count - 1, 1)).tolist()
     # Semi-axes. A region one slice deep has a least moment of 0, give or take rounding.
     c, b, a = (2 * math.sqrt(moment) if moment > 1e-9 else 0.0 for moment in moments)
     ellipsoid_area = 4 * math.pi * float(elliprg((a * b) ** 2, (a * c) ** 2, (b * c) ** 2))
-    depth, height, width = (spacing * region.shape).tolist()
+    depth, height, width = (spacing * box).tolist()
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
     return {
         "morph_volume": volume,
-        "morph_vol_approx": count * float(spacing.prod()),
+        "morph_vol_approx": count * math.prod(spacing.tolist()),
         "morph_area_mesh": area,
         "morph_av": area / volume,
         "morph_comp_1": volume / math.sqrt(math.pi * area**3),
@@ -64,8 +56,8 @@ def solid_shape_features(
         "morph_sph_dispr": 1 / sphericity,
         "morph_sphericity": sphericity,
         "morph_asphericity": 1 / sphericity - 1,
-        "morph_com": ratio(math.hypot(*(offsets @ values)), abs(total)),
-        "morph_diam": math.sqrt(pdist(hull.points[hull.vertices], "sqeuclidean").max()),
+        "morph_com": ratio(math.hypot(*geometry.pull.tolist()), abs(total)),
+        "morph_diam": geometry.diameter,
         "morph_pca_maj_axis": 2 * a,
         "morph_pca_min_axis": 2 * b,
         "morph_pca_least_axis": 2 * c,
@@ -75,7 +67,7 @@ def solid_shape_features(
         "morph_area_dens_aabb": area / (2 * (depth * height + depth * width + height * width)),
         "morph_vol_dens_aee": ratio(volume, 4 / 3 * math.pi * a * b * c),
         "morph_area_dens_aee": ratio(area, ellipsoid_area),
-        "morph_vol_dens_conv_hull": volume / hull.volume,
-        "morph_area_dens_conv_hull": area / hull.area,
+        "morph_vol_dens_conv_hull": volume / geometry.hull_volume,
+        "morph_area_dens_conv_hull": area / geometry.hull_area,
         "morph_integ_int": volume * total / count,
     }

@@ -17,6 +17,7 @@ _WIENER_WINDOW = 5
 _LEAST_LUNG_SHARE = 0.005
 _LUNG_CLOSING_MM = 10.0
 _FALLBACK_RADIUS = 3
+_LEAST_CIRCULARITY = 0.5
 _EIGHT_CONNECTED = np.ones((3, 3), dtype=bool)
 
 
@@ -69,7 +70,9 @@ def outline_stages(
     elif centre is None:
         boxes = enumerate(ndimage.find_objects(labels), start=1)
         scores = [lesion_score(labels[box] == label) for label, box in boxes]
-        region, doubt = labels == 1 + np.argmax(scores), ""
+        region = labels == 1 + np.argmax(scores)
+        branches = max(scores) < _LEAST_CIRCULARITY * region.sum()
+        doubt = "the region may be a vessel" if branches else ""
     else:
         region = labels == labels[tuple(_nearest(candidates, centre))]
         doubt = "the outline reaches the edge" if _edge(region).any() else ""
@@ -81,7 +84,11 @@ def lesion_score(region: BoolArray) -> float:
 
 
 def _lung_field(thresholded: BoolArray, pixel: float) -> BoolArray:
-    labels, _ = ndimage.label(~thresholded, _EIGHT_CONNECTED)
+    # The air inside the scanner's table can outsize a lung, so only holes in the body count.
+    solids, _ = ndimage.label(thresholded, _EIGHT_CONNECTED)
+    body = solids == np.bincount(solids[thresholded], minlength=1).argmax()
+    air = ndimage.binary_fill_holes(body, _EIGHT_CONNECTED) & ~thresholded
+    labels, _ = ndimage.label(air, _EIGHT_CONNECTED)
     sizes = np.bincount(labels.ravel())
     sizes[0] = sizes[_edge(labels)] = 0
     field = np.zeros_like(thresholded)

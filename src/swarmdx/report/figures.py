@@ -106,7 +106,7 @@ def series(number: int) -> dict[str, Any]:
 
 
 def new_rows(labels: Sequence[str], x_label: str, legend: int = 0) -> tuple[Figure, Axes]:
-    """A plot with a row at y = 0, 1, … for each label. The label stands above, so it may be long."""
+    """A plot with a row at y = 0, 1, … for each label, which stands above it and may be long."""
     figure, axes = new_axes(x_label, height=0.34 * len(labels) + 0.1, legend=legend, left=0.22)
     axes.set(ylim=(len(labels) - 0.6, -0.75), yticks=[])
     axes.spines["left"].set_visible(False)

@@ -53,10 +53,18 @@ def _environment() -> Environment:
         loader=PackageLoader("swarmdx.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= wording.FILTERS
-    environment.filters["one_line"] = lambda markup: Markup(" ").join(markup.split())
+    environment.filters |= {"one_line": _one_line, "with_code": _with_code}
     environment.globals["MEASURES"] = MEASURES
     return environment
+
+
+def _one_line(markup: Markup) -> Markup:
+    return Markup(" ").join(markup.split())
+
+
+def _with_code(message: str) -> Markup:
+    """A message written for the terminal, with its `--options` set as code."""
+    return Markup(re.sub(r"`((?:--|swarmdx )[^`]*)`", r"<code>\1</code>", escape(message)))

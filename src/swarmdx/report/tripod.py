@@ -53,7 +53,7 @@ _ITEMS = (
 
 
 def checklist(kind: str) -> list[Mapping[str, Any]]:
-    """The items for a `fit` or a `validate` report. `where` is None for those left to the authors."""
+    """The items of a `fit` or `validate` report. `where` is None for those left to the authors."""
     return [
         {"item": item, "subject": subject, "where": where}
         for item, kinds, subject, where in _ITEMS

@@ -30,7 +30,10 @@ def percent(share: float | None) -> str:
     """A whole percentage, with a decimal where rounding would claim none or all."""
     if share is None:
         return _UNDEFINED
-    return f"{share:.1%}" if 1e-9 < min(share, 1 - share) < 0.01 else f"{share:.0%}"
+    margin = min(share, 1 - share)
+    if 1e-9 < margin < 0.001:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 1e-9 < margin < 0.01 else f"{share:.0%}"
 
 
 def p_value(value: float | None) -> str:

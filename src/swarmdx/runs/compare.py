@@ -13,9 +13,11 @@ from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Workers
 from swarmdx.estimators.classifier import SwarmClassifier
 from swarmdx.estimators.recipe import NO_SEARCH
+from swarmdx.optimizers.base import Optimizer
 from swarmdx.runs.sections.convergence import convergence
 from swarmdx.runs.sections.patients import describe_data
 from swarmdx.runs.sections.provenance import results_document
+from swarmdx.search.choice import DEFAULT_BUDGET
 from swarmdx.validation import significance
 from swarmdx.validation.heldout import HeldOut
 from swarmdx.validation.outer import run_folds
@@ -24,7 +26,7 @@ from swarmdx.validation.outer import run_folds
 def compare_results(
     cohort: Cohort,
     *,
-    optimizers: Sequence[str],
+    optimizers: Sequence[str | Optimizer],
     models: Sequence[str],
     classifier_options: Mapping[str, Any],
     folds: int,
@@ -38,7 +40,9 @@ def compare_results(
     `classifier_options` go to every `SwarmClassifier`, so that all have the same budget.
     """
     models = list(dict.fromkeys(models))
-    classifiers = _classifiers([*optimizers, "random", NO_SEARCH], models, classifier_options)
+    # Left to themselves, some searches would set their own budget.
+    options = {**classifier_options, "budget": classifier_options.get("budget") or DEFAULT_BUDGET}
+    classifiers = _classifiers([*optimizers, "random", NO_SEARCH], models, options)
     splits = make_folds(cohort.y, cohort.groups, folds, repeats, seed)
     methods, held_out = [], {}
     for name, classifier in classifiers.items():
@@ -54,7 +58,7 @@ def compare_results(
             inspect=_inspect,
         )
         held_out[name] = HeldOut(cohort.y, results, cohort.groups)
-        names = {"name": name, "optimizer": classifier.optimizer, "model": classifier.model}
+        names = {"name": name, "optimizer": str(classifier.optimizer), "model": classifier.model}
         methods.append(names | _summary(held_out[name]))
     methods.sort(key=lambda method: -method["auc"]["estimate"])
     settings = {"folds": len(splits) // repeats, "repeats": repeats, "seed": seed, "models": models}
@@ -63,13 +67,13 @@ def compare_results(
         "findings": [asdict(finding) for finding in cohort.findings],
         "methods": methods,
         **compare_methods({method["name"]: held_out[method["name"]] for method in methods}),
-        "settings": {**classifier_options, **settings},
+        "settings": options | settings,
     }
     return results_document("compare", sections)
 
 
 def compare_methods(held_out: Mapping[str, HeldOut]) -> dict[str, Any]:
-    """Friedman's test, and every pair's tests with Holm's correction, of methods on shared folds."""
+    """Friedman's test, and every pair's tests with Holm's correction. The folds are shared."""
     aucs = np.column_stack([method.fold_aucs for method in held_out.values()])
     ranking = significance.friedman(aucs[~np.isnan(aucs).any(axis=1)])
     right = {name: _called_right(method) for name, method in held_out.items()}
@@ -97,7 +101,7 @@ def compare_methods(held_out: Mapping[str, HeldOut]) -> dict[str, Any]:
 
 
 def _classifiers(
-    optimizers: Sequence[str], models: Sequence[str], options: Mapping[str, Any]
+    optimizers: Sequence[str | Optimizer], models: Sequence[str], options: Mapping[str, Any]
 ) -> dict[str, SwarmClassifier]:
     """Each method by name. A misspelt one is refused now, rather than when its turn comes."""
     classifiers = {}
@@ -106,7 +110,7 @@ def _classifiers(
         own = {"model": model, "optimizer": optimizer, "calibrate": False}
         classifier = SwarmClassifier(**{**options, **own})
         classifier.check_settings()
-        search = "all features" if optimizer == NO_SEARCH else optimizer
+        search = "all features" if optimizer == NO_SEARCH else str(optimizer)
         classifiers[f"{search} + {model}" if len(models) > 1 else search] = classifier
     return classifiers
 

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from swarmdx.core.cohort import Cohort
-from swarmdx.core.names import name_key
 from swarmdx.estimators.classifier import SwarmClassifier
 from swarmdx.model.description import describe
 from swarmdx.model.model import Model
@@ -16,6 +15,7 @@ from swarmdx.runs.sections.performance import describe_performance
 from swarmdx.runs.sections.provenance import results_document
 from swarmdx.runs.sections.shift import describe_shifts
 from swarmdx.runs.sections.subgroups import subgroup_columns
+from swarmdx.tables.columns import Names
 from swarmdx.validation.heldout import HeldOut
 from swarmdx.validation.outer import FoldResult
 from swarmdx.validation.prevalence import check_prevalence
@@ -102,7 +102,9 @@ def validation_results(
     by_subgroup = subgroup_columns(cohort, subgroups)
     probabilities = model.predict_proba(cohort.features)
     held_out = HeldOut.frozen(cohort.y, probabilities, model.decide(probabilities), cohort.groups)
-    table = characteristics(cohort, [*_own_columns(model, cohort), *by_subgroup])
+    spelt = Names(cohort.features)
+    columns = [cohort.features[spelt.find(name)].rename(name) for name in model.features]
+    table = characteristics(cohort, [*columns, *by_subgroup])
     sections = {
         "data": describe_data(cohort, data_hash),
         "features": model.features,
@@ -134,12 +136,3 @@ def _threshold(model: Model, details: Sequence[FoldDetails]) -> dict[str, float]
 
 def _aliases_of(features: Iterable[str], aliases: Mapping[str, str]) -> dict[str, str]:
     return {feature: aliases[feature] for feature in features if feature in aliases}
-
-
-def _own_columns(model: Model, cohort: Cohort) -> list[Any]:
-    """The model's features under the model's names, however the cohort spells them."""
-    by_key = {name_key(name): name for name in cohort.features}
-    return [
-        cohort.features[name if name in cohort.features else by_key[name_key(name)]].rename(name)
-        for name in model.features
-    ]

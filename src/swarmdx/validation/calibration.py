@@ -66,7 +66,7 @@ def risk_bands(held_out: HeldOut) -> list[RiskBand]:
 
 
 def _last_coefficient(terms: Array, y: Array, offset: Array | float, inflation: float) -> Interval:
-    """A logistic regression on `terms` (terms, rows) by damped Newton steps, with Wald's interval."""
+    """A logistic regression on `terms` (terms, rows) by damped Newton, with Wald's interval."""
     weights = np.zeros(len(terms))
     for _ in range(200):
         risks = expit(weights @ terms + offset)

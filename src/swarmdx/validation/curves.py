@@ -29,7 +29,7 @@ def precision_recall_curve(held_out: HeldOut) -> tuple[FloatArray, float]:
     y, probabilities = held_out.stacked
     hits, alarms = _running_counts(y, probabilities[:, 1])
     precision, recall = hits / (hits + alarms), hits / hits[-1]
-    reached = np.searchsorted(recall, np.maximum(GRID - 1e-12, 1e-12))
+    reached = np.searchsorted(recall, np.maximum(GRID, GRID[1]) - 1e-12)
     return precision[reached], float(np.diff(recall, prepend=0) @ precision)
 
 

@@ -80,7 +80,7 @@ def wilson_interval(share: float, patients: float) -> Interval:
 
 
 def delong_variance(positive: Array, scores: Array, cases: int, controls: int) -> float:
-    """The variance of a fixed model's AUC (DeLong et al. 1988), for so many independent patients."""
+    """The variance of a fixed model's AUC (DeLong et al. 1988), for so many patients."""
     variance = 0.0
     for own, count in (positive, cases), (~positive, controls):
         rivals = np.sort(scores[~own])

@@ -8,7 +8,7 @@ import numpy as np
 
 from swarmdx.core.arrays import FloatArray
 from swarmdx.core.cohort import Cohort
-from swarmdx.expression.preparation import fit_normalisation
+from swarmdx.expression.preparation import covariates_of, fit_normalisation
 from swarmdx.validation.heldout import HeldOut
 from swarmdx.validation.stability import correlations, nogueira_stability, selection_frequency
 
@@ -79,7 +79,7 @@ def _stand_ins(cohort: Cohort, panel: Sequence[str]) -> dict[str, list[dict[str,
         return {}
     if cohort.kind == "expression":
         # On raw values, every gene would correlate with the brightness of the array.
-        normalisation = fit_normalisation(cohort.features, required=panel)
+        normalisation = fit_normalisation(cohort.features, panel, covariates_of(cohort))
         names, values = list(normalisation.outputs), normalisation.apply(cohort.features)
     else:
         numeric = cohort.features.select_dtypes("number")

@@ -18,7 +18,7 @@ def versions() -> dict[str, str]:
 
 
 def results_document(kind: str, sections: Mapping[str, Any]) -> dict[str, Any]:
-    """`sections` exactly as results.json will hold them, so that a report can be drawn from either."""
+    """`sections` as results.json will hold them, so that a report can be drawn from either."""
     document = plain({"format": FORMAT, "kind": kind, **sections, "versions": versions()})
     # From Python, a setting can be an object, such as the user's own optimizer.
     return dict(json.loads(json.dumps(document, default=repr)))

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from swarmdx.core.cohort import Cohort
-from swarmdx.core.errors import InputError, unknown_name
-from swarmdx.core.names import display_name, name_key
+from swarmdx.core.errors import InputError
+from swarmdx.core.names import display_name
 from swarmdx.runs.sections.counts import FEWEST_SHOWN, MOST_LEVELS, Levels, is_measurement, masked
+from swarmdx.tables.columns import Names
 from swarmdx.validation.heldout import HeldOut
 
 _MEASURES = ("auc", "accuracy", "sensitivity", "specificity", "brier")
@@ -24,12 +25,8 @@ def subgroup_columns(cohort: Cohort, names: Sequence[str]) -> list[pd.Series]:
     if not names:
         return []
     frames = {name: frame for frame in (cohort.others, cohort.features) for name in frame}
-    by_key = {name_key(name): name for name in frames}
     columns = []
-    for asked in names:
-        name = asked if asked in frames else by_key.get(name_key(asked))
-        if name is None:
-            raise unknown_name("column", asked, frames)
+    for name in Names(frames).find_all(names):
         column = frames[name][name]
         if name == cohort.id_column or (
             not is_measurement(column) and column.nunique() > MOST_LEVELS

@@ -1,9 +1,10 @@
 """`SwarmSearchCV` beside Optuna's TPE and `RandomizedSearchCV`, for 100 candidates each.
 
-Each table is split once: two thirds to tune on, with medians and z-scores from those rows, and a
-third held out. The three tuners share the space and 3 folds, and maximise AUC; a time covers the
-search and the refit. A forest's held-out AUC is the mean of 10 refits, so that it shows the
-setting and not the seed. Forests have 10 to 50 trees, to keep the peers' time within minutes.
+A split gives two thirds of a table to tune on, with medians and z-scores from those rows, and
+holds a third out. Each table is split twice for the forest and 5 times for the SVM. The three
+tuners share the space and 3 folds, and maximise AUC; a time covers the search and the refit. A
+forest's held-out AUC is the mean of 10 refits, so that it shows the setting and not the seed.
+Forests have 10 to 50 trees, to keep the peers' time within minutes.
 """
 
 import time
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import optuna
 import pandas as pd
-from scipy.stats import gmean, loguniform, randint
+from scipy.stats import gmean, loguniform, randint, sem
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
@@ -32,6 +33,7 @@ from benchmarks.harness import DATA, table
 from swarmdx.estimators.search_cv import SwarmSearchCV
 
 CANDIDATES = 100
+SPLITS = {"Forest": 2, "SVM": 5}
 SHARED = {"cv": StratifiedKFold(3, shuffle=True, random_state=0), "scoring": "roc_auc"}
 # Whole-number limits are uniform, and real ones log-uniform.
 LEARNERS = {
@@ -61,7 +63,7 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     yield "Sylhet, distinct rows", sylhet, sylhet.pop("Class") == "Positive"
 
 
-def split(frame: pd.DataFrame, labels: pd.Series, seed: int = 0) -> tuple[tuple, tuple]:
+def split(frame: pd.DataFrame, labels: pd.Series, seed: int) -> tuple[tuple, tuple]:
     X, y = pd.get_dummies(frame, drop_first=True).to_numpy(float), labels.to_numpy(int)
     X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=seed)
     prepare = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit(X)
@@ -119,18 +121,29 @@ def measure(estimator, limits: dict, train: tuple, test: tuple) -> np.ndarray:
     return np.array(results).T
 
 
-def row(learner: str, name: str, times: np.ndarray, aucs: np.ndarray) -> list[str]:
+def row(learner: str, name: str, results: np.ndarray) -> list[str]:
+    """`results` is (splits, seconds or AUC, tuners)."""
+    times, aucs = gmean(results[:, 0]), results[:, 1]
     ratios = [f"{peer / times[0]:.0f}×" for peer in times[1:]]
-    return [learner, name, f"{times[0]:.2f}", *ratios, *(f"{auc:.3f}" for auc in aucs)]
+    return [learner, name, f"{times[0]:.2f}", *ratios, *(f"{auc:.3f}" for auc in aucs.mean(axis=0))]
 
 
 def run() -> str:
-    splits = {name: split(frame, labels) for name, frame, labels in tables()}
-    rows = []
+    rows, notes = [], []
     for learner, (estimator, limits) in LEARNERS.items():
-        results = {name: measure(estimator, limits, *parts) for name, parts in splits.items()}
-        rows += [row(learner, name, *result) for name, result in results.items()]
-        times, aucs = np.stack(list(results.values()), axis=1)
-        rows.append(row(learner, "**Mean** (geometric for times)", gmean(times), aucs.mean(axis=0)))
+        results = []
+        for name, frame, labels in tables():
+            splits = (split(frame, labels, seed) for seed in range(SPLITS[learner]))
+            results.append(np.array([measure(estimator, limits, *parts) for parts in splits]))
+            rows.append(row(learner, name, results[-1]))
+        pooled = np.concatenate(results)
+        rows.append(row(learner, "**Mean** (geometric for times)", pooled))
+        gains = pooled[:, 1, :1] - pooled[:, 1, 1:]
+        optuna_gain, random_gain = (f"{g.mean():+.4f} ± {sem(g):.4f}" for g in gains.T)
+        notes.append(f"{learner}: {optuna_gain} and {random_gain}.")
     header = ["Learner", "Table", "swarmdx, s", "Optuna ÷ ours", "Randomized ÷ ours"]
-    return table([*header, "Held-out AUC: swarmdx", "Optuna", "Randomized"], rows)
+    return (
+        table([*header, "Held-out AUC: swarmdx", "Optuna", "Randomized"], rows)
+        + "\n\nOur held-out AUC less Optuna's and less `RandomizedSearchCV`'s, with the standard "
+        + f"error over splits. {' '.join(notes)}"
+    )

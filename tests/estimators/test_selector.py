@@ -173,6 +173,7 @@ def test_failed_subsets_are_reported(table):
         ({"budget": 0}, "budget"),
         ({"max_features": 0.5}, "whole number"),
         ({"required": ["z"]}, "no column 'z'"),
+        ({"required": [True, False]}, "names or numbers"),
         ({"required": [9]}, "from 0 to 4"),
         ({"required": [0, 1], "max_features": 1}, "at most 1"),
         ({"size_penalty": -1}, "0 or more"),

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import get_tags
@@ -18,7 +17,7 @@ from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.core.seeds import RandomState, as_seed, derive_seed
 from swarmdx.estimators.cross_validated import search_by_fitness, search_folds
 from swarmdx.fitness.engine import make_fitness
-from swarmdx.fitness.generic import as_indexable
+from swarmdx.fitness.generic import as_indexable, configure
 from swarmdx.optimizers.base import Optimizer
 from swarmdx.search.batches import in_shares
 from swarmdx.search.spaces import ParameterSpace, Ranges
@@ -192,13 +191,3 @@ def _score_columns(name: str, scores: FloatArray) -> dict[str, Any]:
         f"std_test_{name}": scores.std(axis=1),
         f"rank_test_{name}": rankdata(np.fmin(-means, np.inf), method="min").astype(np.int32),
     }
-
-
-def configure(estimator: Any, params: dict[str, Any], seed: int) -> Any:
-    estimator = clone(estimator).set_params(**clone(params, safe=False))
-    unset = [
-        name
-        for name, value in estimator.get_params().items()
-        if value is None and name.rpartition("__")[2] == "random_state"
-    ]
-    return estimator.set_params(**dict.fromkeys(unset, seed))

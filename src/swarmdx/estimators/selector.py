@@ -37,7 +37,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
     optimizer : str or Optimizer, default="auto"
     max_features : int, optional
         The most columns to keep. On wide data, a cap makes the search quicker and better.
-    required : sequence of column names or numbers
+    required : sequence of column names or numbers, optional
         Columns that every subset holds. They count toward `max_features`.
     size_penalty : float, default=0
         The score that a column must add to be worth keeping. Ties go to the smaller subset.
@@ -82,7 +82,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         *,
         optimizer: str | Optimizer = "auto",
         max_features: int | None = None,
-        required: Iterable[str | int] = (),
+        required: Iterable[str | int] | None = None,
         size_penalty: float = 0.0,
         outliers: str | None = None,
         guidance: str | None = None,
@@ -190,9 +190,13 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         return X if hasattr(X, "iloc") else checked, y
 
     def _required(self) -> list[int]:
+        if self.required is None:
+            return []
         names = list(getattr(self, "feature_names_in_", ()))
         columns = [self.required] if isinstance(self.required, str | int) else list(self.required)
         for column in columns:
+            if isinstance(column, bool) or not isinstance(column, str | int | np.integer):
+                raise InputError(f"`required` lists column names or numbers, not {column!r}.")
             if isinstance(column, str) and column not in names:
                 if not names:
                     raise InputError(f"X has no column names, so require {column!r} by number.")

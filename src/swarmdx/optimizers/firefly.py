@@ -1,13 +1,12 @@
 """Firefly algorithm. Yang (2008, 2010)."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from swarmdx.core.arrays import FloatArray, IntArray
+from swarmdx.core.jit import helper, kernel
 from swarmdx.optimizers.base import Optimizer, Steps
 from swarmdx.optimizers.run import Run
 
@@ -33,7 +32,7 @@ class Firefly(Optimizer):
 
 
 # Each move starts where the last one ended, so whole-population arrays cannot make this quick.
-@njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@kernel("the firefly algorithm")
 def sweep(
     before: FloatArray,
     costs: FloatArray,
@@ -65,14 +64,10 @@ def sweep(
     return after
 
 
-@njit  # type: ignore[untyped-decorator]
+@helper
 def _noise(counter: int) -> Any:
     """A draw from U(-1, 1), by MurmurHash3's finaliser: unlike a generator, it vectorises."""
     bits = np.uint32(counter)
     bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
     bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
     return np.int32(bits ^ (bits >> np.uint32(16))) * 2.0**-31
-
-
-with suppress(RuntimeError):  # Raised if no folder for the cache is writable.
-    sweep.enable_caching()

@@ -8,7 +8,7 @@ from swarmdx.optimizers.catalogue import get_optimizer
 from swarmdx.optimizers.exhaustive import Exhaustive
 from swarmdx.optimizers.run import Cube, Run, check_budget
 from swarmdx.search.evolution import Evolution
-from swarmdx.search.spaces import Space
+from swarmdx.search.spaces import ParameterSpace, Space
 
 DEFAULT_BUDGET = 1020
 # The most that an exhaustive search takes on without being given a budget.
@@ -43,6 +43,9 @@ def _best_known(cube: Cube, budget: int) -> Optimizer:
         return Exhaustive()
     # A small budget does better in many small generations than in a few large ones.
     population = int(np.clip(budget // 20, 6, 20))
+    if isinstance(cube, ParameterSpace):
+        # Scores are flat over much of a range, so look around for longer before settling.
+        return Evolution(population=population, random_share=0.3)
     if isinstance(cube, Space):
         return Evolution(population=population)
     return get_optimizer("apso", population=population)

@@ -153,7 +153,7 @@ class Slots(Encoding):
         x, order = rng.random((2, count, self.most))
         # Every size is as likely as another.
         filled = order <= np.maximum(rng.random((count, 1)), order.min(axis=1, keepdims=True))
-        return np.where(filled, _FILLED * x, _FILLED + (1 - _FILLED) * x)
+        return np.asarray(np.where(filled, _FILLED * x, _FILLED + (1 - _FILLED) * x))
 
     def position(self, chosen: list[int]) -> FloatArray:
         position = np.ones(self.most)

@@ -1,12 +1,12 @@
 """A small network's training loop, compiled, because batches of two rows starve NumPy."""
 
 import numpy as np
-from numba import njit
 
 from swarmdx.core.arrays import FloatArray, IntArray
+from swarmdx.core.jit import helper, kernel
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel("the dense network")
 def train_epoch(
     state: FloatArray,
     sizes: IntArray,
@@ -46,7 +46,7 @@ def train_epoch(
             gradient[i] = 0.0
 
 
-@njit(nogil=True, error_model="numpy")
+@helper
 def _forward(
     parameters: FloatArray, sizes: IntArray, relu: bool, row: FloatArray, outputs: FloatArray
 ) -> None:
@@ -76,7 +76,7 @@ def _forward(
         scores[j] /= total
 
 
-@njit(nogil=True, error_model="numpy")
+@helper
 def _backward(
     parameters: FloatArray,
     sizes: IntArray,

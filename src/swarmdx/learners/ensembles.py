@@ -10,7 +10,7 @@ from sklearn.ensemble import VotingClassifier
 from swarmdx.core.arrays import Array, FloatArray, Folds
 from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.learners.export import export
-from swarmdx.learners.members import with_probabilities
+from swarmdx.learners.members import Member
 from swarmdx.learners.resampling import Bagging, Boosting
 from swarmdx.learners.stacking import Stacking, SuperLearner
 from swarmdx.model.committees import Vote
@@ -36,12 +36,12 @@ def make_ensemble(mode: str, members: Sequence[Any], *, folds: Folds, seed: int 
         raise InputError("An ensemble needs at least one member.")
     members = [clone(member) for member in members]
     if mode == "boosting":
-        return Boosting(members[0], random_state=seed)
+        return Boosting(members[0], folds, random_state=seed)
     if mode == "bagging":
         return Bagging(members[0], folds, random_state=seed)
     if mode in ("stacking", "super-learner"):
         return (Stacking if mode == "stacking" else SuperLearner)(members, folds)
-    voters = [(f"member{n}", with_probabilities(each, folds)) for n, each in enumerate(members)]
+    voters = [(f"member{n}", Member(each, folds)) for n, each in enumerate(members)]
     return (MaxVoting if mode == "max-voting" else VotingClassifier)(voters, voting="soft")
 
 
@@ -62,4 +62,4 @@ class MaxVoting(VotingClassifier):  # type: ignore[misc]
         return Vote(tuple(map(export, self.estimators_)), np.ones(len(self.estimators_)))
 
     def _probabilities(self, X: Any) -> FloatArray:
-        return np.array([member.predict_proba(X) for member in self.estimators_], dtype=float)
+        return np.array([member.predict_proba(X) for member in self.estimators_])

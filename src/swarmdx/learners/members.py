@@ -1,31 +1,52 @@
 """Fitting an ensemble's member on some of the rows, without losing a class or splitting a group."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.utils.validation import has_fit_parameter
 
 from swarmdx.core.arrays import FloatArray, Folds, IntArray
 from swarmdx.core.errors import InputError
+from swarmdx.learners.export import export
+from swarmdx.learners.native import Classifier
+from swarmdx.model.predictors import Predictor
 
 
-def with_probabilities(member: Any, folds: Folds) -> Any:
-    """`member`, with Platt's sigmoid on its out-of-fold margins if it has no probabilities."""
-    if hasattr(member, "predict_proba"):
-        return member
-    numbers = fold_numbers(folds)
-    return CalibratedClassifierCV(member, cv=_as_folds(numbers), ensemble=False)
+class Member(Classifier):
+    """`fit_member` as an estimator, for scikit-learn's voting, which knows nothing of folds."""
+
+    def __init__(self, estimator: Any, folds: Folds) -> None:
+        self.estimator = estimator
+        self.folds = folds
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._training_data(X, y)
+        self.estimator_ = fit_member(self.estimator, X, y, np.arange(len(y)), self.folds)
+        return self
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        return np.asarray(self.estimator_.predict_proba(self._new_data(X)), dtype=float)
+
+    def to_predictor(self) -> Predictor:
+        return export(self.estimator_)
 
 
-def fit_member(member: Any, X: FloatArray, y: IntArray, rows: IntArray, folds: Folds) -> Any:
-    """A copy with probabilities, fitted on `rows`. Repeats of a row share its fold."""
+def fit_member(
+    member: Any, X: FloatArray, y: IntArray, rows: IntArray, folds: Folds, *, platt: bool = True
+) -> Any:
+    """A copy fitted on `rows`, whose own splits follow `folds`. Repeats of a row share its fold.
+
+    With `platt`, a member without probabilities gets a sigmoid of its out-of-fold margins.
+    """
     rows = with_every_class(rows, y)
-    if not hasattr(member, "predict_proba"):
-        inner = _as_folds(fold_numbers(folds, len(y))[rows])
-        inner = [(with_every_class(train, y[rows]), test) for train, test in inner]
-        member = CalibratedClassifierCV(member, cv=inner, ensemble=False)
-    return clone(member).fit(X[rows], y[rows])
+    X, y, numbers = X[rows], y[rows], fold_numbers(folds, len(y))[rows]
+    if platt and not hasattr(member, "predict_proba"):
+        inner = [(with_every_class(train, y), test) for train, test in _as_folds(numbers)]
+        return CalibratedClassifierCV(member, cv=inner, ensemble=False).fit(X, y)
+    groups = {"groups": numbers} if has_fit_parameter(member, "groups") else {}
+    return clone(member).fit(X, y, **groups)
 
 
 def with_every_class(rows: IntArray, y: IntArray) -> IntArray:
@@ -34,10 +55,10 @@ def with_every_class(rows: IntArray, y: IntArray) -> IntArray:
     return np.append(rows, first_rows[~np.isin(classes, y[rows])])
 
 
-def fold_numbers(folds: Folds, n_rows: int | None = None) -> IntArray:
+def fold_numbers(folds: Folds, n_rows: int) -> IntArray:
     """The first fold that holds each row out, or -1."""
     n_divided = 1 + max(int(np.max(part)) for fold in folds for part in fold)
-    if n_rows not in (None, n_divided):
+    if n_rows != n_divided:
         raise InputError(
             f"The ensemble's folds divide {n_divided:,} rows, but it was given {n_rows:,}. "
             "Make the folds from the rows that it is fitted on."

@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from swarmdx.core.arrays import FloatArray, Folds
 from swarmdx.learners.export import export
-from swarmdx.learners.members import fit_member, with_every_class
+from swarmdx.learners.members import fit_member
 from swarmdx.learners.native import Classifier
 from swarmdx.model.committees import Average, Vote
 
@@ -21,8 +21,11 @@ from swarmdx.model.committees import Average, Vote
 class Boosting(Classifier):
     """AdaBoost by SAMME (Zhu et al. 2009). Probabilities are shares of the weighted vote."""
 
-    def __init__(self, estimator: Any, n_rounds: int = 10, random_state: int = 0) -> None:
+    def __init__(
+        self, estimator: Any, folds: Folds, n_rounds: int = 10, random_state: int = 0
+    ) -> None:
         self.estimator = estimator
+        self.folds = folds
         self.n_rounds = n_rounds
         self.random_state = random_state
 
@@ -37,8 +40,8 @@ class Boosting(Classifier):
             if has_fit_parameter(member, "sample_weight"):
                 member.fit(X, y, sample_weight=weights)
             else:
-                rows = with_every_class(rng.choice(len(y), len(y), p=weights / weights.sum()), y)
-                member.fit(X[rows], y[rows])
+                rows = rng.choice(len(y), len(y), p=weights / weights.sum())
+                member = fit_member(member, X, y, rows, self.folds, platt=False)
             wrong = member.predict(X) != y
             error = float(np.average(wrong, weights=weights))
             useless = error >= 1 - 1 / n_classes - 1e-12

@@ -51,7 +51,7 @@ def rounding_limit(highest: Array) -> FloatArray:
     """
     midpoints = (highest.astype(float) + np.nextafter(highest, np.float32(np.inf))) / 2
     rounds_down = midpoints.astype(np.float32) == highest
-    return np.where(rounds_down, midpoints, np.nextafter(midpoints, -np.inf))
+    return np.asarray(np.where(rounds_down, midpoints, np.nextafter(midpoints, -np.inf)))
 
 
 def sklearn_nodes(tree: Any, values: FloatArray) -> Nodes:

@@ -59,9 +59,8 @@ def flags_of(model: Model, values: FloatArray) -> RowFlags:
     is_category = model.encoding.is_category
     low, high = model.encoding.quantiles[:, [0, -1]].T
     margin = (high - low) / 2
-    least = low - margin
-    if model.normalisation is None:
-        least = np.where(low > 0, np.maximum(least, low / _FAR_FACTOR), least)
+    is_positive = (low > 0) & ~model.is_normalised
+    least = np.maximum(low - margin, np.where(is_positive, low / _FAR_FACTOR, -np.inf))
     return RowFlags(
         model.features,
         imputed=np.isnan(values) | (is_category & (values == MISSING)),

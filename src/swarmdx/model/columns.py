@@ -40,6 +40,9 @@ class Columns:
         self._labels = _match(frame.columns.tolist() if self._is_table else frame.keys(), names)
         self.n_rows = len(frame) if self._is_table else len(self._column(names[0]))
 
+    def as_mapping(self) -> dict[str, Any]:
+        return {name: self._column(name) for name in self._labels}
+
     def numbers(self, names: Sequence[str]) -> FloatArray:
         """A new column-major matrix (rows, names), with NaN for missing."""
         matrix = self._wide_numbers(names)

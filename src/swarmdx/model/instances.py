@@ -67,7 +67,7 @@ class Neighbours(_LabelledRows, SharePredictor):
     """Whether a vote weighs 1 / distance."""
 
     def probabilities(self, matrix: FloatArray) -> FloatArray:
-        return in_blocks(self._vote, matrix, len(self.rows))
+        return in_blocks(self._vote, matrix, max(len(self.rows), self.k * matrix.shape[1]))
 
     def check(self, n_inputs: int, n_classes: int) -> None:
         super().check(n_inputs, n_classes)

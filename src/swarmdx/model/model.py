@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.arrays import Array, BoolArray, FloatArray, IntArray
 from swarmdx.core.cohort import Outcome
+from swarmdx.core.errors import InputError
 from swarmdx.model.calibration import Calibration
 from swarmdx.model.columns import Columns, Frame
 from swarmdx.model.document import FILE_NAME, write_document
@@ -45,8 +47,15 @@ class Model:
 
     @property
     def required_columns(self) -> tuple[str, ...]:
-        """The features, or all the genes that the normalisation reads."""
-        return self.features if self.normalisation is None else tuple(self.normalisation.columns)
+        """The features, and any other genes that the normalisation reads."""
+        genes = () if self.normalisation is None else self.normalisation.columns
+        return tuple(dict.fromkeys(self.features + genes))
+
+    @cached_property
+    def is_normalised(self) -> BoolArray:
+        """For each feature, whether it is a gene. Age or sex beside the genes is read as it is."""
+        genes = set(() if self.normalisation is None else self.normalisation.outputs)
+        return np.array([name in genes for name in self.features], dtype=bool)
 
     @property
     def stores_rows(self) -> bool:
@@ -57,10 +66,11 @@ class Model:
         """The features after normalisation and before imputation, as `Encoding.read` has them."""
         if self.normalisation is None:
             return self.encoding.read(Columns(frame, self.features, self.missing_codes))
-        genes = dict(
-            zip(self.normalisation.outputs, self.normalisation.apply(frame).T, strict=True)
-        )
-        return self.encoding.read(Columns(genes, self.features, {}))
+        genes = self._normalised(frame, self.normalisation)
+        others = [name for name in self.features if name not in genes]
+        columns = Columns(frame, others, {}).as_mapping() if others else {}
+        codes = {name: self.missing_codes.get(name, ()) for name in others}
+        return self.encoding.read(Columns(genes | columns, self.features, codes))
 
     def inputs(self, frame: Frame) -> FloatArray:
         """The matrix that the predictor reads: (rows, encoded columns)."""
@@ -71,7 +81,10 @@ class Model:
         return in_blocks(self.probabilities_of, self.values(frame), cells_per_row=8)
 
     def probabilities_of(self, values: FloatArray) -> FloatArray:
-        return self.calibration.apply(self.predictor.scores(self.encoding.encode(values)))
+        probabilities = self.calibration.apply(self.predictor.scores(self.encoding.encode(values)))
+        if np.isnan(probabilities).any():
+            raise InputError("The model's numbers overflow on these values. Refit the model.")
+        return probabilities
 
     def decide(self, probabilities: FloatArray) -> IntArray:
         """Class numbers."""
@@ -88,7 +101,7 @@ class Model:
         self.check()
         record = to_record(self)
         # Notes on columns that the model does not read would only give their names away.
-        used = {*self.features, *self.required_columns, self.outcome.column}
+        used = {*self.required_columns, self.outcome.column}
         for notes in ("missing_codes", "aliases"):
             record[notes] = {name: note for name, note in record[notes].items() if name in used}
         write_document(model_file(path), {"holds_patient_rows": self.stores_rows, **record})
@@ -101,8 +114,13 @@ class Model:
         require_shape(self.calibration.offsets, n_classes)
         self.encoding.check()
         self.predictor.check(len(self.encoding.sources), n_classes)
-        if self.normalisation is not None:
-            require(set(self.features) <= set(self.normalisation.outputs), "a gene has no source")
+
+    def _normalised(self, frame: Frame, normalisation: Normalisation) -> dict[str, FloatArray]:
+        coded = [name for name in normalisation.columns if name in self.missing_codes]
+        if coded := [name for name in coded if name in frame]:
+            blanked = Columns(frame, coded, self.missing_codes).numbers(coded)
+            frame = {**frame, **dict(zip(coded, blanked.T, strict=True))}
+        return dict(zip(normalisation.outputs, normalisation.apply(frame).T, strict=True))
 
 
 def model_file(path: str | Path) -> Path:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from swarmdx.core.arrays import FloatArray
+from swarmdx.core.arrays import Array, FloatArray
 from swarmdx.model.records import require
 
 SHARE_FLOOR = 0.005
@@ -74,7 +74,7 @@ def softmax(scores: FloatArray) -> FloatArray:
 
 
 def sigmoid(values: FloatArray) -> FloatArray:
-    return 1 / (1 + np.exp(-np.maximum(values, -700)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(values, -700))))
 
 
 def log_sum_exp(terms: FloatArray) -> FloatArray:
@@ -101,6 +101,6 @@ def in_blocks(
     return np.concatenate([function(matrix[start : start + step]) for start in starts])
 
 
-def require_shape(array: object, *shape: int) -> None:
-    found = np.shape(array)  # type: ignore[arg-type]
+def require_shape(array: Array, *shape: int) -> None:
+    found = np.shape(array)
     require(found == shape, f"an array has the shape {found} in place of {shape}")

@@ -18,6 +18,8 @@ _FACTORS = ((100, 1.4, 1.4), (30, 2.5, 4), (10, 4, 7), (5, 7, 9), (3, 8, 20))
 # For columns that can be negative, where factors mean nothing: widths of the training range.
 _WIDTHS = ((30, 3), (10, 6))
 _WHOLE_COLUMN = 0.9
+# On a scale of 0, 1, 2, one hospital may write 2 wherever another writes 1.
+_LEAST_FACTOR_FOR_GRADES = 2.5
 _FEWEST_FOR_CODING, _FEWEST_IF_POOLED = 5, 30
 
 
@@ -47,7 +49,7 @@ def feature_shifts(model: Model, frame: Frame) -> list[Shift]:
         else:
             quantiles = encoding.quantiles[feature]
             problem = _other_units(
-                values[observed, feature], quantiles, model.normalisation is None
+                values[observed, feature], quantiles, not model.is_normalised[feature]
             )
         shifts.append(
             Shift(
@@ -82,6 +84,8 @@ def _other_units(values: FloatArray, quantiles: FloatArray, has_true_zero: bool)
     middle = float(np.median(values))
     if has_true_zero and low >= 0:
         down, up = next(factors for count, *factors in _FACTORS if len(values) >= count)
+        if low_5 == 0:
+            up = max(up, _LEAST_FACTOR_FOR_GRADES)
         lower = 0 < middle * down < low_5 and (values < low_5).mean() >= _WHOLE_COLUMN
         higher = middle > high_95 * up > 0 and (values > high_95).mean() >= _WHOLE_COLUMN
         suspect = lower or higher

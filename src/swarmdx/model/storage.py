@@ -40,6 +40,6 @@ def load_model(path: str | Path) -> Model:
         model: Model = from_record(Model, record, KINDS, "model")
         model.check()
         require(holds_rows is model.stores_rows, "'holds_patient_rows' is not true to the model")
-    except (ValueError, OverflowError, RecursionError) as error:
+    except (ValueError, KeyError, OverflowError, RecursionError) as error:
         raise damaged(file, error) from error
     return model

@@ -8,8 +8,9 @@ import numpy as np
 from swarmdx.core.arrays import FloatArray, IntArray
 from swarmdx.model.predictors import Predictor, SharePredictor, in_blocks, require_shape
 from swarmdx.model.records import require
+from swarmdx.model.tree_search import Sieve, Walk
 
-_STEPS_BETWEEN_SWEEPS = 4
+_ROWS_WORTH_A_SIEVE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,12 @@ class Trees:
 
     def total(self, matrix: FloatArray) -> FloatArray:
         """The sum over trees of the leaf that each row reaches: (rows, classes)."""
-        return in_blocks(self._walk, matrix, 4 * len(self.roots))
+        search = (len(matrix) >= _ROWS_WORTH_A_SIEVE and self._sieve) or self._walk
+        return in_blocks(
+            lambda block: search.leaves(block).sum(axis=0),
+            matrix,
+            cells_per_row=(4 if isinstance(search, Walk) else 2) * len(self.roots),
+        )
 
     def check(self, n_inputs: int, n_classes: int) -> None:
         n_splits = len(self.columns)
@@ -50,38 +56,12 @@ class Trees:
             require(((links < 0) | (links > np.arange(n_splits))).all(), "a tree has a cycle")
 
     @cached_property
-    def _nodes(self) -> tuple[IntArray, IntArray, FloatArray, IntArray]:
-        """Roots, columns, thresholds and children of one list of nodes: splits, then leaves.
+    def _walk(self) -> Walk:
+        return Walk(self)
 
-        A leaf is its own child, so that all walks can take the same number of steps.
-        """
-        n_splits, n_leaves = len(self.columns), len(self.leaves)
-        own = -1 - np.arange(n_leaves)
-        links = np.column_stack([np.append(self.left, own), np.append(self.right, own)]).ravel()
-        roots, children = (np.where(to < 0, n_splits - 1 - to, to) for to in (self.roots, links))
-        return (
-            roots,
-            np.pad(self.columns, (0, n_leaves)),
-            np.pad(self.thresholds, (0, n_leaves)),
-            children,
-        )
-
-    def _walk(self, block: FloatArray) -> FloatArray:
-        """Take every row down every tree at once, a level at a time."""
-        roots, columns, thresholds, children = self._nodes
-        n_splits, cells = len(self.columns), block.ravel()
-        nodes = np.repeat(roots, len(block))
-        starts = np.tile(np.arange(len(block)) * block.shape[1], len(roots))
-        reached, walks = np.empty_like(nodes), np.arange(len(nodes))
-        while len(walks):
-            for _ in range(_STEPS_BETWEEN_SWEEPS):
-                goes_right = cells.take(starts + columns.take(nodes)) > thresholds.take(nodes)
-                nodes = children.take(2 * nodes + goes_right)
-            reached[walks] = nodes
-            going = np.flatnonzero(nodes < n_splits)
-            walks, nodes, starts = walks.take(going), nodes.take(going), starts.take(going)
-        leaves = (reached - n_splits).reshape(len(roots), len(block))
-        return np.asarray(self.leaves.take(leaves, axis=0).sum(axis=0))
+    @cached_property
+    def _sieve(self) -> Sieve | None:
+        return Sieve.if_it_suits(self)
 
 
 @dataclass(frozen=True, eq=False)

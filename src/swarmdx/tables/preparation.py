@@ -8,7 +8,7 @@ import pandas as pd
 from swarmdx.core.arrays import FloatArray
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.names import display_name, name_key
-from swarmdx.model.columns import Columns
+from swarmdx.model.columns import MISSING_WORDS, Columns
 from swarmdx.model.encoding import FEWEST_PATIENTS, MEDIAN, QUANTILES, Categories, Encoding
 from swarmdx.tables.values import Kind, Typing, type_columns
 
@@ -33,7 +33,9 @@ def as_features(X: Any) -> pd.DataFrame:
     ):
         frame = frame.reset_index(drop=True)
     dtypes = frame.dtypes.to_numpy()
-    others = frame.columns[dtypes != np.dtype(float)]
+    others = frame.columns[
+        [j for j in np.flatnonzero(dtypes != np.dtype(float)) if not _has_clean_levels(dtypes[j])]
+    ]
     if not len(others):
         return frame
     if all(dtype.kind in "fiu" for dtype in set(dtypes)):
@@ -126,6 +128,14 @@ def _as_frame(X: Any) -> pd.DataFrame:
             f"shape is {matrix.shape}. Reshape your data."
         )
     return pd.DataFrame(matrix, columns=getattr(X, "columns", None))
+
+
+def _has_clean_levels(dtype: Any) -> bool:
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return False
+    levels = dtype.categories.tolist()
+    keys = {name_key(level) for level in levels if level == display_name(level)}
+    return len(keys - MISSING_WORDS) == len(levels)
 
 
 def _typed(columns: pd.DataFrame) -> pd.DataFrame:

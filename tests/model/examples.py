@@ -1,0 +1,140 @@
+"""Made-up patients, and one small model of each kind.
+
+`python -m tests.model.examples` stores the examples that tests/model/stored lacks. It never
+replaces one: those files stand for the models that users have saved.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.cohort import Outcome
+from swarmdx.core.splits import make_folds
+from swarmdx.learners.catalogue import get_learner
+from swarmdx.learners.ensembles import ENSEMBLE_MODES, make_ensemble
+from swarmdx.learners.export import export
+from swarmdx.model.calibration import Calibration
+from swarmdx.model.equation import UNLIMITED, Equation, Terms
+from swarmdx.model.model import Model
+from swarmdx.model.normalisation import Normalisation
+from swarmdx.model.predictors import Linear
+from swarmdx.tables.preparation import as_features, fit_encoding
+
+STORED = Path(__file__).parent / "stored" / "format-1"
+
+_SMALL = {
+    "forest": {"n_estimators": 8, "max_depth": 3},
+    "extra-trees": {"n_estimators": 8, "max_depth": 3},
+    "gradient-boosting": {"n_estimators": 8, "max_depth": 2},
+    "lightgbm": {"n_estimators": 8, "num_leaves": 4, "min_child_samples": 5},
+    "xgboost": {"n_estimators": 8, "max_depth": 2},
+    "mlp": {"hidden_layer_sizes": 4, "learning_rate_init": 0.1, "tol": 0.05},
+    "dense": {"layers": (3, 3), "epochs": 10, "rate": 0.01},
+    "ann": {"layers": (3,), "epochs": 10, "rate": 0.05},
+    "tree": {"max_depth": 3},
+}
+
+
+def patients(n_rows=60, n_classes=2, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(n_rows) % n_classes
+    frame = pd.DataFrame(
+        {
+            "glucose": rng.normal(100 + 25 * y, 15),
+            "smoker": np.where(rng.random(n_rows) < 0.3 + 0.2 * y, "Yes", "No"),
+            "site": rng.choice(list("ABCuvwxyz"), n_rows, p=[0.35, 0.25, 0.22] + [0.03] * 6),
+            "bmi": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(26 + 2 * y, 4)),
+        }
+    )
+    return as_features(frame), y
+
+
+def small_estimator(name):
+    return get_learner(name).build(0).set_params(**_SMALL.get(name, {}))
+
+
+def as_model(encoding, predictor, n_classes=2, learner="made-up"):
+    outcome = Outcome(
+        "status", ("healthy", "sick", "other")[:n_classes], ("sick",)[: 3 - n_classes]
+    )
+    calibration = Calibration(0.8, np.linspace(0, 0.3, n_classes))
+    threshold = 0.4 if n_classes == 2 else None
+    return Model(outcome, encoding, predictor, calibration, threshold, learner)
+
+
+def fit_model(name, frame, y):
+    """The model of a learner, of an ensemble, or of a made-up "equation"."""
+    encoding, n_classes = fit_encoding(frame), len(set(y))
+    if name == "equation":
+        return as_model(encoding, _equation(len(encoding.sources), n_classes), n_classes, name)
+    if name in ENSEMBLE_MODES:
+        members = {"boosting": ["tree"], "bagging": ["logistic"]}.get(
+            name, ["logistic", "linear-svm", "tree", "naive-bayes"]
+        )
+        folds = make_folds(y, n_folds=3)
+        estimator = make_ensemble(name, list(map(small_estimator, members)), folds=folds)
+    else:
+        estimator = small_estimator(name)
+    return as_model(encoding, export(estimator.fit(encoding.apply(frame), y)), n_classes, name)
+
+
+def _equation(n_inputs, n_classes):
+    """The first and last inputs are clipped and bent, and the first enters two products."""
+    rng, last = np.random.default_rng(0), n_inputs - 1
+    limits = np.r_[1.5, np.full(n_inputs - 2, UNLIMITED), 1.2]
+    inputs = np.array([[0, last], [0, 0], [1, last]])
+    terms = Terms(-limits, limits, rng.normal(0, 0.2, n_inputs), *inputs)
+    weights = rng.normal(0, 0.4, (n_classes, n_inputs + 4))
+    return Equation(terms, Linear(weights, rng.normal(size=n_classes)))
+
+
+def samples(n_rows=40, seed=0):
+    """Expression of 12 genes, of which the fourth rises with the disease, and an age."""
+    rng, y = np.random.default_rng(seed), np.arange(n_rows) % 2
+    logs = rng.normal(np.linspace(4, 10, 12), 0.7, (n_rows, 12))
+    logs[:, 3] += 2 * y
+    genes = pd.DataFrame(2**logs, columns=[f"g{gene}" for gene in range(12)])
+    return genes.assign(age=rng.normal(55 + 5 * y, 8)), y
+
+
+def expression_model():
+    frame, y = samples()
+    normalisation = Normalisation(tuple(frame.columns.drop(["g3", "age"])), ("g3", "g7"))
+    ranks = pd.DataFrame(normalisation.apply(frame), columns=normalisation.outputs)
+    model = fit_model("logistic", ranks.assign(age=frame["age"]), y)
+    return replace(model, normalisation=normalisation, aliases={"g3": "INS"})
+
+
+def _examples():
+    new = {
+        "glucose": [85.0, 131.5, None, 160.0, 400.0, 110.0, 118.0],
+        "smoker": ["No", "yes ", "Yes", None, "No", "former", "No"],
+        "site": ["A", "B", "C", "u", "never seen", None, "A"],
+        "bmi": [22.0, 31.2, 27.0, None, 60.0, 0.0, 26.0],
+    }
+    for n_classes, names in {
+        2: ["equation", "logistic", "knn", "svm", "forest", "xgboost", "dense", *ENSEMBLE_MODES],
+        3: ["equation", "svm", "linear-svm", "gradient-boosting", "lightgbm", "gmm", "sdc", "ann"],
+    }.items():
+        for name in names:
+            model = fit_model(name, *patients(48, n_classes))
+            notes = {"missing_codes": {"bmi": ("0",)}, "extraction": {"made_up": [1, None]}}
+            yield f"{name}-{n_classes}", replace(model, **notes, id_column="patient"), new
+    genes = samples(4, seed=1)[0].round(1).drop(columns="g0")
+    yield "expression-2", expression_model(), genes.to_dict("list")
+
+
+if __name__ == "__main__":
+    for title, example, columns in _examples():
+        if not (STORED / title).exists():
+            (STORED / title).mkdir(parents=True)
+            example.save(STORED / title)
+            expected = {
+                "columns": columns,
+                "probabilities": example.predict_proba(columns).round(12).tolist(),
+                "labels": example.predict(columns).tolist(),
+            }
+            (STORED / title / "expected.json").write_text(json.dumps(expected) + "\n")

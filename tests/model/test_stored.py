@@ -1,0 +1,31 @@
+"""Models that earlier releases saved. If one fails, change the code and never the file."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from swarmdx.model.storage import KINDS, load_model
+from tests.model.examples import STORED
+
+FOLDERS = sorted(STORED.iterdir())
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_model_predicts_as_on_the_day_it_was_saved(folder):
+    expected, model = json.loads((folder / "expected.json").read_text()), load_model(folder)
+    probabilities = model.predict_proba(expected["columns"])
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-9, rtol=0)
+    assert model.predict(expected["columns"]).tolist() == expected["labels"]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_saving_again_writes_the_same_file(folder, tmp_path):
+    load_model(folder).save(tmp_path)
+    assert (tmp_path / "model.json").read_text() == (folder / "model.json").read_text()
+
+
+def test_every_kind_has_a_stored_example():
+    text = "".join((folder / "model.json").read_text() for folder in FOLDERS)
+    assert set(re.findall(r'"kind":"([^"]+)"', text)) == set(KINDS)

@@ -70,6 +70,7 @@ def test_a_handful_of_patients_and_no_signal_is_said_plainly():
     results, _ = fitted(make_cohort(features, np.arange(9) % 3 // 2), subgroups=["c" * 300])
     report = fit.render(results)
     assert "do not show that the model does better than guessing" in text_of(report)
+    assert "Missing" not in str(results["characteristics"])
     assert all(ElementTree.fromstring(svg) is not None for svg in report.figures.values())
 
 

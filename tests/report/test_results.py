@@ -65,6 +65,18 @@ def test_a_measurement_is_split_into_bands_that_hold_every_row(binary):
     assert sum(band["counts"][0] for band in bands) == 180
 
 
+def test_a_subgroup_column_that_is_still_text_is_read_as_numbers(binary_run):
+    cohort = clinic()
+    ages = pd.Series([f"{20 + row % 60}" for row in range(170)] + ["-9"] * 10, dtype="category")
+    cohort = replace(
+        cohort, others=cohort.others.assign(years=ages), missing_codes={"years": ("-9",)}
+    )
+    results = validation_results(binary_run[1].model_, cohort, subgroups=["years"], data_hash="")
+    levels = results["subgroups"][0]["levels"]
+    assert levels[0]["level"].startswith("up to 3")
+    assert (levels[-1]["level"], levels[-1]["counts"]) == ("Missing", [10, 5, 5])
+
+
 def test_a_gene_panel_names_its_stand_ins_with_their_symbols(expression):
     module = {f"{number}_at" for number in range(150, 154)}
     stand_ins = expression["selection"]["stand_ins"]
@@ -91,12 +103,18 @@ def test_validation_reports_a_column_in_other_units(external):
     ("cohort", "subgroups", "prevalence", "message"),
     [
         (clinic(), ["sight"], None, "Did you mean 'site'"),
-        (clinic(), ["id"], None, "may not name patients"),
+        (clinic(), ["id"], None, "could name patients"),
         (
             replace(clinic(), others=pd.DataFrame({"name": np.arange(180).astype(str)})),
             ["name"],
             None,
-            "may not name",
+            "could name",
+        ),
+        (
+            replace(clinic(), others=pd.DataFrame({"patient": np.arange(180) // 30})),
+            ["patient"],
+            None,
+            "could name",
         ),
         (clinic(), [], 5, "0.05"),
         (clinic(classes=("a", "b", "c")), [], 0.1, "--positive"),

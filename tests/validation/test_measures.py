@@ -116,6 +116,28 @@ def test_a_frozen_models_auc_interval_covers_the_truth(n):
     assert 0.91 <= np.mean(covered) <= 0.99
 
 
+def test_the_auc_interval_covers_a_model_that_selects_its_features():
+    rng, y, shifts = (
+        np.random.default_rng(0),
+        np.arange(60) % 3 // 2,
+        np.r_[0.8, 0.6, 0.4, np.zeros(17)],
+    )
+
+    def fit(X, y):
+        gaps = X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
+        return gaps * (np.abs(gaps) >= np.sort(np.abs(gaps))[-5])
+
+    folds, covered = make_folds(y, None, 5, 3), []
+    for _ in range(500):
+        X = rng.normal(np.outer(y, shifts))
+        risks = [(test, expit(X[test] @ fit(X[train], y[train]))) for train, test in folds]
+        interval = HeldOut(y, [FoldResult(t, np.c_[1 - r, r], y[t]) for t, r in risks]).auc()
+        weights = fit(X, y)
+        truth = stats.norm.cdf(weights @ shifts / np.sqrt(2 * weights @ weights))
+        covered.append(interval.low <= truth <= interval.high)
+    assert 0.9 <= np.mean(covered) <= 0.98
+
+
 @pytest.mark.parametrize("build", [frozen, in_folds])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_perfect_predictions_on_few_patients_leave_doubt(build, n_classes):

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from swarmdx.core.arrays import FloatArray
 from swarmdx.report import figures
 from swarmdx.report.figures import COLOURS, MOST_ROWS, add_legend, limits, new_axes, numbers
 from swarmdx.report.wording import named
@@ -30,9 +31,12 @@ def panel_drawings(results: Mapping[str, Any]) -> dict[str, Callable[[], Figure]
         [entry["importance"] for entry in ranked],
         "Mean change in the log-odds",
     )
-    for number, effect in enumerate(model["effects"] or (), 1):
-        classes = results["data"]["classes"]
-        drawings[f"effect-{number}"] = partial(_effect, effect, name(effect["feature"]), classes)
+    effects, classes = model["effects"] or [], results["data"]["classes"]
+    # One scale for all, which a rare disease would leave nearly empty if it ran up to 1.
+    top = min(1.02, 1.2 * max((_risks(effect).max() for effect in effects), default=1))
+    for number, effect in enumerate(effects, 1):
+        label = name(effect["feature"])
+        drawings[f"effect-{number}"] = partial(_effect, effect, label, classes, top)
     return drawings
 
 
@@ -94,27 +98,29 @@ def _convergence(search: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def _effect(effect: Mapping[str, Any], label: str, classes: Sequence[str]) -> Figure:
-    shown = [1] if len(classes) == 2 else list(range(len(classes)))
-    room = len(shown) if len(shown) > 1 else 0
-    risks = numbers(effect["probabilities"])
+def _risks(effect: Mapping[str, Any]) -> FloatArray:
+    """A row for each class, or for the disease alone."""
+    curves = numbers(effect["probabilities"]).T
+    return curves[1:] if len(curves) == 2 else curves
+
+
+def _effect(effect: Mapping[str, Any], label: str, classes: Sequence[str], top: float) -> Figure:
+    curves, room = _risks(effect), len(classes) if len(classes) > 2 else 0
     if effect["categorical"]:
         levels = [f"{figures.short(label, 24)}: {level}" for level in effect["x"][:MOST_ROWS]]
         figure, axes = figures.new_rows(levels, "Predicted risk", legend=room)
-        axes.set_xlim(-0.02, 1.02)
-        styles = [
-            figures.series(number) | {"linestyle": "", "marker": "o"}
-            for number in range(len(shown))
-        ]
+        axes.set_xlim(0, top)
         lines = [
-            axes.plot(risks[: len(levels), k], range(len(levels)), **styles[n])[0]
-            for n, k in enumerate(shown)
+            axes.plot(risks, range(len(levels)), "o", color=figures.series(number)["color"])[0]
+            for number, risks in enumerate(curves[:, : len(levels)])
         ]
     else:
         figure, axes = new_axes(label, "Predicted risk", height=1.3, legend=room)
-        axes.set(ylim=(-0.02, 1.02), yticks=[0, 0.5, 1])
+        axes.set_ylim(0, top)
+        axes.locator_params("y", nbins=3)
         lines = [
-            axes.plot(effect["x"], risks[:, k], **figures.series(n))[0] for n, k in enumerate(shown)
+            axes.plot(effect["x"], risks, **figures.series(number))[0]
+            for number, risks in enumerate(curves)
         ]
     if room:
         add_legend(figure, list(zip(lines, classes, strict=True)))

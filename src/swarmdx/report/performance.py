@@ -14,7 +14,6 @@ from swarmdx.validation.curves import GRID, THRESHOLDS
 Classes = Sequence[Mapping[str, Any]]
 
 _UNIT_SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
-_GUIDE: dict[str, Any] = {"color": FAINT, "linestyle": "--", "linewidth": 1}
 
 
 def performance_drawings(results: Mapping[str, Any]) -> dict[str, Callable[[], Figure]]:
@@ -37,6 +36,10 @@ def performance_drawings(results: Mapping[str, Any]) -> dict[str, Callable[[], F
     return drawings
 
 
+def _guide(colour: str = FAINT) -> dict[str, Any]:
+    return {"color": colour, "linestyle": "--", "linewidth": 1}
+
+
 def _label(classes: Classes, entry: Mapping[str, Any]) -> str:
     return "Model" if len(classes) == 1 else figures.short(entry["class"], 22)
 
@@ -45,7 +48,7 @@ def _roc(classes: Classes) -> Figure:
     single = len(classes) == 1
     figure, axes = new_axes("1 − specificity", "Sensitivity", legend=len(classes) + single)
     axes.set(**_UNIT_SQUARE)
-    axes.plot([0, 1], [0, 1], **_GUIDE)
+    axes.plot([0, 1], [0, 1], **_guide())
     legend = []
     for number, entry in enumerate(classes):
         (line,) = axes.plot([0, *GRID], [0, *entry["roc"]], **series(number))
@@ -64,7 +67,7 @@ def _precision_recall(classes: Classes) -> Figure:
     legend = []
     for number, entry in enumerate(classes):
         (line,) = axes.plot(GRID, entry["precision"], **series(number))
-        chance = axes.axhline(entry["prevalence"], **_GUIDE | {"color": line.get_color()})
+        chance = axes.axhline(entry["prevalence"], **_guide(series(number)["color"]))
         average = fixed(entry["average_precision"])
         legend.append((line, f"{_label(classes, entry)}: average precision {average}"))
     add_legend(figure, [*legend, (chance, "Guessing")])
@@ -74,7 +77,7 @@ def _precision_recall(classes: Classes) -> Figure:
 def _calibration(classes: Classes) -> Figure:
     figure, axes = new_axes("Predicted risk", "Observed share", legend=len(classes) + 1)
     axes.set(**_UNIT_SQUARE)
-    (ideal,) = axes.plot([0, 1], [0, 1], **_GUIDE)
+    (ideal,) = axes.plot([0, 1], [0, 1], **_guide())
     legend = []
     for number, entry in enumerate(classes):
         bands = entry["calibration"]["bands"]
@@ -97,7 +100,7 @@ def _decision_curve(classes: Classes) -> Figure:
     for number, entry in enumerate(classes):
         model, treat_all = (numbers(entry["net_benefit"][key]) for key in ("model", "treat_all"))
         (line,) = axes.plot(THRESHOLDS, model, **series(number))
-        (everyone,) = axes.plot(THRESHOLDS, treat_all, **_GUIDE | {"color": line.get_color()})
+        (everyone,) = axes.plot(THRESHOLDS, treat_all, **_guide(series(number)["color"]))
         legend.append((line, _label(classes, entry)))
     add_legend(figure, [*legend, (everyone, "Act on everyone"), (nobody, "Act on nobody")])
     return figure
@@ -105,5 +108,5 @@ def _decision_curve(classes: Classes) -> Figure:
 
 def _subgroups(overall: Mapping[str, Any], rows: Sequence[tuple[str, Mapping[str, Any]]]) -> Figure:
     figure = figures.intervals([("All patients", overall), *rows], "AUC")
-    figure.axes[0].axvline(overall["estimate"], **_GUIDE)
+    figure.axes[0].axvline(overall["estimate"], **_guide())
     return figure

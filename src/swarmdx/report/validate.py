@@ -29,4 +29,5 @@ def _shift(results: Mapping[str, Any]) -> Figure:
     figure = figures.bars(labels, values, "Shift, in training standard deviations")
     reach = 1.05 * max(1, abs(values[0] or 0))
     figure.axes[0].set_xlim(-reach, reach)
+    figure.axes[0].axvline(0, color=figures.FAINT, linewidth=1)
     return figure

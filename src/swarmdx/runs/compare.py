@@ -44,7 +44,8 @@ def compare_results(
     options = {**classifier_options, "budget": classifier_options.get("budget") or DEFAULT_BUDGET}
     classifiers = _classifiers([*optimizers, "random", NO_SEARCH], models, options)
     splits = make_folds(cohort.y, cohort.groups, folds, repeats, seed)
-    methods, held_out = [], {}
+    methods: list[dict[str, Any]] = []
+    held_out = {}
     for name, classifier in classifiers.items():
         results = run_folds(
             classifier,

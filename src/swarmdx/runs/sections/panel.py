@@ -70,7 +70,9 @@ def _of_size(held_out: HeldOut, size: int) -> HeldOut:
 
 
 def _rival(model: HeldOut, rival: HeldOut | None) -> dict[str, Any] | None:
-    return rival and {"auc": asdict(rival.auc()), "difference": asdict(model.difference(rival))}
+    if rival is None:
+        return None
+    return {"auc": asdict(rival.auc()), "difference": asdict(model.difference(rival))}
 
 
 def _stand_ins(cohort: Cohort, panel: Sequence[str]) -> dict[str, list[dict[str, Any]]]:

@@ -52,7 +52,7 @@ def characteristics(cohort: Cohort, columns: Sequence[pd.Series]) -> list[dict[s
 
 def _describe(cohort: Cohort, column: pd.Series) -> dict[str, Any]:
     n_classes = len(cohort.outcome.classes)
-    entry: dict[str, Any] = {"column": column.name, "summaries": [], "levels": []}
+    entry: dict[str, Any] = {"column": column.name, "summaries": []}
     if is_measurement(column):
         values = column.to_numpy(dtype=float, na_value=np.nan)
         parts = [values, *(values[cohort.y == label] for label in range(n_classes))]
@@ -61,11 +61,10 @@ def _describe(cohort: Cohort, column: pd.Series) -> dict[str, Any]:
     if entry["summaries"] or entry["unlisted"]:
         recorded = Levels(["Recorded", MISSING], column.isna().to_numpy(dtype=np.intp))
         missing = masked(recorded.count(cohort.y, n_classes))[1]
-        return entry | {
-            "levels": [{"level": MISSING, "counts": missing}] if missing[0] != 0 else []
-        }
-    levels = Levels.of(column)
-    rows = zip(levels.names, masked(levels.count(cohort.y, n_classes)), strict=True)
+        rows = [(MISSING, missing)] if column.hasnans else []
+    else:
+        levels = Levels.of(column)
+        rows = list(zip(levels.names, masked(levels.count(cohort.y, n_classes)), strict=True))
     return entry | {"levels": [{"level": name, "counts": counts} for name, counts in rows]}
 
 

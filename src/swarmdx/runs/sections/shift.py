@@ -18,11 +18,12 @@ def describe_shifts(
     for shift, entry in zip(feature_shifts(model, frame), characteristics, strict=False):
         # A share would give away a count that the table of characteristics hides.
         hidden = any(row["level"] == MISSING and None in row["counts"] for row in entry["levels"])
+        measured = round((1 - shift.missing) * len(frame))
         few_outside = 0 < round(shift.outside * len(frame)) < FEWEST_SHOWN
         shifts.append(
             {
                 "feature": shift.feature,
-                "shift": round(shift.shift, 2),
+                "shift": round(shift.shift, 2) if measured >= FEWEST_SHOWN else None,
                 "missing": None if hidden else shift.missing,
                 "mostly_missing": shift.missing > 0.5 >= shift.training_missing,
                 "outside": None if few_outside else shift.outside,

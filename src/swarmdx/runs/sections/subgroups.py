@@ -12,7 +12,8 @@ from swarmdx.core.cohort import Cohort
 from swarmdx.core.errors import InputError
 from swarmdx.core.names import display_name
 from swarmdx.runs.sections.counts import FEWEST_SHOWN, MOST_LEVELS, Levels, is_measurement, masked
-from swarmdx.tables.columns import Names
+from swarmdx.tables.columns import Names, names_a_patient
+from swarmdx.tables.values import Typing, type_columns
 from swarmdx.validation.heldout import HeldOut
 
 _MEASURES = ("auc", "accuracy", "sensitivity", "specificity", "brier")
@@ -28,11 +29,15 @@ def subgroup_columns(cohort: Cohort, names: Sequence[str]) -> list[pd.Series]:
     columns = []
     for name in Names(frames).find_all(names):
         column = frames[name][name]
-        if name == cohort.id_column or (
-            not is_measurement(column) and column.nunique() > MOST_LEVELS
-        ):
+        if name not in cohort.features:
+            # A column that no model reads may still be text, such as the ages in a sample sheet.
+            cells = column.to_frame().astype(object).set_axis(cohort.source_rows)
+            typed = type_columns(cells, Typing(missing=cohort.missing_codes))
+            column = typed[name].reset_index(drop=True)
+        too_many = not is_measurement(column) and column.nunique() > MOST_LEVELS
+        if too_many or name == cohort.id_column or names_a_patient(name):
             raise InputError(
-                f"{name!r} has {column.nunique():,} different values, and a report may not name "
+                f"Subgroups of {name!r}, which has {column.nunique():,} values, could name "
                 f"patients. Give --subgroup a measurement, or a column of up to {MOST_LEVELS} "
                 "categories, such as sex or site."
             )

@@ -23,7 +23,8 @@ LEAST_GENES = 1000
 
 _SYMBOL = re.compile(r"(gene )?symbols?|gene name|identifier|hgnc symbol|ilmn gene")
 _ABOUT_GENES = re.compile(
-    r"(gene |entrez |transcript )?(id|length|start|end|chr|chromosome|strand|gi)|entrez.*|.*p ?val(ue)?"
+    r"(gene |entrez |transcript )?(id|length|start|end|chr|chromosome|strand|gi)"
+    r"|entrez.*|.*p ?val(ue)?"
 )
 _CLINICAL = {"age", "sex", "gender", "bmi", "batch", "stage", "grade", "site", "weight", "height"}
 _CLINICAL |= {"time", "status", "survival", "label", "class", "outcome", "group", "smoking", "rin"}

@@ -123,7 +123,7 @@ def _read_table(
 
 def _hint_at_labels(source: Source, target: str) -> None:
     first = source.first_values(0)
-    is_named = len(set(first)) == len(first) > 50 and all(to_number(text) is None for text in first)
+    is_named = len(set(first)) > 50 and all(to_number(text) is None for text in first)
     if is_named and re.search(r"(?i)gene|probe|id_ref|ensembl|^column_1$", source.names[0]):
         raise InputError(
             f"There is no column {target!r}. If this is a matrix with genes in rows, give the "

@@ -5,7 +5,7 @@ transform of a sample (a logarithm, a scanner's gain, counts per million) leaves
 were, so a new cohort needs no statistic of its own and may be logged or not.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from swarmdx.core.arrays import FloatArray, IntArray
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.names import name_key
+from swarmdx.model.columns import Columns, Frame
 
 MOST_ABSENT = 0.2
 """The share of the reference genes that a sample may lack."""
@@ -39,12 +40,12 @@ class Normalisation:
         genes = set(self.outputs)
         return Normalisation(self.reference, tuple(name for name in output_names if name in genes))
 
-    def apply(self, frame: Any) -> FloatArray:
+    def apply(self, frame: Frame) -> FloatArray:
         """The log-odds of each output's rank in its sample, shaped (samples, outputs).
 
         `frame` is a DataFrame or a mapping of columns. A missing value stays missing.
         """
-        positions = _positions(list(frame), self.outputs + self.reference)
+        positions = _positions(_labels(frame), self.outputs + self.reference)
         outputs, reference = np.split(positions, [len(self.outputs)])
         if (outputs < 0).any():
             absent = list_names(np.asarray(self.outputs)[outputs < 0])
@@ -96,7 +97,11 @@ class Normalisation:
                 raise InputError("The model's normalisation does not hold lists of gene names.")
         if not lists[0]:
             raise InputError("The model's normalisation has no reference genes.")
-        return cls(*map(tuple, lists))
+        return cls(tuple(lists[0]), tuple(lists[1]))
+
+
+def _labels(frame: Frame) -> list[Any]:
+    return list(frame) if isinstance(frame, Mapping) else list(frame.columns.tolist())
 
 
 def _positions(present: Sequence[Any], names: Sequence[str]) -> IntArray:
@@ -109,16 +114,16 @@ def _positions(present: Sequence[Any], names: Sequence[str]) -> IntArray:
     return found
 
 
-def _row_blocks(frame: Any, positions: IntArray) -> Iterable[FloatArray]:
+def _row_blocks(frame: Frame, positions: IntArray) -> Iterator[FloatArray]:
     """The chosen columns, a few rows at a time, so that a large matrix is never copied whole."""
-    try:
-        if isinstance(frame, Mapping):
-            columns = list(frame.values())
-            yield np.column_stack([np.asarray(columns[j], dtype=float) for j in positions])
-            return
-        step = max(1, _CELLS_AT_ONCE // len(positions))
-        for start in range(0, len(frame), step):
-            block = frame.iloc[start : start + step].take(positions, axis=1)
-            yield np.ascontiguousarray(block.to_numpy(dtype=float, na_value=np.nan))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Expression values must be numbers: {error}.") from error
+    if isinstance(frame, Mapping) or any(
+        dtype.kind not in "fiu" for dtype in set(frame.dtypes.to_numpy()[positions])
+    ):
+        labels = _labels(frame)
+        names = [labels[position] for position in positions]
+        yield np.ascontiguousarray(Columns(frame, names, {}).numbers(names))
+        return
+    step = max(1, _CELLS_AT_ONCE // len(positions))
+    for start in range(0, len(frame), step):
+        block = frame.iloc[start : start + step].take(positions, axis=1)
+        yield np.ascontiguousarray(block.to_numpy(dtype=float, na_value=np.nan))

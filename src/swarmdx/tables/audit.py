@@ -1,5 +1,6 @@
-"""The checks that run before a search. They see all rows, so they only remove columns and join groups."""
+"""The checks before a search. They see all rows, so they only remove columns and join groups."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +28,9 @@ def audit(cohort: Cohort, options: DataOptions, n_folds: int = 5) -> Cohort:
 
     cohort = _group_patients(cohort, group, n_folds)
     cohort = _check_images(cohort, group)
-    cohort = _remove_constants(cohort, kept)
+    if cohort.kind == "table":
+        # The normalisation's own filter deals with genes that are never expressed.
+        cohort = _remove_constants(cohort, kept)
     cohort = _remove_leaks(cohort, kept)
     if cohort.features.columns.empty:
         reasons = " ".join(found.message for found in cohort.findings if found.action)
@@ -53,45 +56,54 @@ def _n_groups(groups: IntArray | None, n_rows: int) -> int:
 
 
 def _group_patients(cohort: Cohort, group: str | None, n_folds: int) -> Cohort:
-    """Join the rows of each patient, whom an identifier or the stem of one names."""
-    n_rows = len(cohort.y)
-    candidates = [
+    """Join the rows of each patient. A patient column always counts; a guess, only without one."""
+    identifiers = [
         name
         for name, column in cohort.others.items()
         if name not in (group, "mask") and not name.startswith("swarmdx_")
         if not _was_unusable(cohort, name) and is_identifier(name, column)
     ]
-    knows_patients = group is not None
-    for name in sorted(candidates, key=lambda name: not names_a_patient(name)):
-        is_patient = names_a_patient(name)
-        codes, source = level_codes(cohort.others[name]), f"Column {name!r} repeats"
-        if codes.max() + 1 == (codes >= 0).sum():
-            stems = None if knows_patients else name_stems(cohort.others[name], cohort.y)
-            if stems is None:
-                knows_patients |= is_patient
-                continue
-            codes, source, is_patient = stems, f"The names in {name!r} share stems", False
-        if knows_patients and not is_patient:
-            continue
-        joined = join_codes(codes) if cohort.groups is None else join_codes(codes, cohort.groups)
+    patients = list(filter(names_a_patient, identifiers))
+    before = cohort
+    for name in patients:
+        advice = f"If it does not name patients, add `{flags('--allow', [name])}`."
+        cohort = _join_patients(cohort, level_codes(cohort.others[name]), name, "", advice)
+    if group is not None or cohort is not before:
+        return cohort
+    for name, codes, part in _possible_patients(cohort, patients or identifiers):
+        joined = _joined(cohort, codes)
         # A doctor's or a ward's number can chain everyone into one group.
-        is_usable = np.bincount(joined).max() <= n_rows / 3
-        is_usable &= feasible_folds(cohort.y, joined, n_folds) >= 2
-        if not (is_patient or is_usable):
-            continue
-        knows_patients = True
-        if _n_groups(joined, n_rows) < _n_groups(cohort.groups, n_rows):
-            finding = Finding(
-                "repeated_patients",
-                f"{source}: {int((codes >= 0).sum()):,} rows come from {codes.max() + 1:,} patients.",
-                (name,),
-                "Each patient's rows stay on one side of every split.",
-                f"If it does not name patients, add `{flags('--allow', [name])}`."
-                if is_patient
-                else "If something else names the patients, give it as `--group COLUMN`.",
-            )
-            cohort = _report(replace(cohort, groups=joined), finding)
+        is_small = np.bincount(joined).max() <= len(joined) / 3
+        if is_small and feasible_folds(cohort.y, joined, n_folds) >= 2:
+            advice = "If another column names the patients, give it as `--group COLUMN`."
+            if (cohort := _join_patients(cohort, codes, name, part, advice)) is not before:
+                break
     return cohort
+
+
+def _possible_patients(cohort: Cohort, names: list[str]) -> Iterator[tuple[str, IntArray, str]]:
+    """Identifiers, the coarsest first, and then the stems of their values."""
+    codes = {name: level_codes(cohort.others[name]) for name in names}
+    for name in sorted(names, key=lambda name: codes[name].max()):
+        yield name, codes[name], ""
+    for name in names:
+        if (stems := name_stems(cohort.others[name], cohort.y)) is not None:
+            yield name, stems, "the stems of "
+
+
+def _joined(cohort: Cohort, codes: IntArray) -> IntArray:
+    return join_codes(codes) if cohort.groups is None else join_codes(codes, cohort.groups)
+
+
+def _join_patients(cohort: Cohort, codes: IntArray, name: str, part: str, advice: str) -> Cohort:
+    joined = _joined(cohort, codes)
+    if _n_groups(joined, len(codes)) == _n_groups(cohort.groups, len(codes)):
+        return cohort
+    n_rows, n_patients = int((codes >= 0).sum()), codes.max() + 1
+    message = f"By {part}{name!r}, {n_rows:,} rows come from {n_patients:,} patients."
+    action = "Each patient's rows stay on one side of every split."
+    finding = Finding("repeated_patients", message, (name,), action, advice)
+    return _report(replace(cohort, groups=joined), finding)
 
 
 def _was_unusable(cohort: Cohort, name: str) -> bool:
@@ -112,7 +124,7 @@ def _check_images(cohort: Cohort, group: str | None) -> Cohort:
             f"{(~is_known).sum():,} of {len(is_known):,} images have no patient id. If a patient "
             "gave several, the model can score by recognising the patient, and the estimate may "
             "be far too high.",
-            action="Identical and near-identical images stay together, which is only a part of the cure.",
+            action="Near-identical images stay together, which is only part of the cure.",
             advice="Extract from a manifest with a `patient` column, and add `--group patient`.",
         )
         cohort = replace(cohort, findings=(finding, *cohort.findings))
@@ -141,7 +153,7 @@ def _remove_constants(cohort: Cohort, kept: set[str]) -> Cohort:
         return cohort
     message = f"These hold at most one value: {list_names(constant)}."
     advice = ""
-    if (features[list(constant)].count() % len(features)).any() and cohort.kind == "table":
+    if (features[list(constant)].count() % len(features)).any():
         advice = "Where an empty cell means 'no', fill it in: it is read as not recorded."
     return _remove(cohort, Finding("constant", message, constant, "Left out.", advice))
 
@@ -158,9 +170,7 @@ def _remove_leaks(cohort: Cohort, kept: set[str]) -> Cohort:
             f"{rule} tells the outcome for at least {int(found.recall * 100)}% of every class."
         )
         if name in kept:
-            advice = (
-                "It is kept, as asked. The estimate holds only if it is known before the diagnosis."
-            )
+            advice = "Kept, as asked. The estimate holds only if it is known before the diagnosis."
             cohort = _report(cohort, Finding("allowed_leak", message, (name,), advice=advice))
         else:
             advice = f"If it is truly known before the diagnosis, add `{flags('--allow', [name])}`."
@@ -178,7 +188,8 @@ def _remove_leaks(cohort: Cohort, kept: set[str]) -> Cohort:
 
 def _group_copies(cohort: Cohort, n_folds: int) -> Cohort:
     n_rows = len(cohort.y)
-    n_repeats = n_rows - int(row_patterns(cohort.features).max()) - 1
+    patterns = row_patterns(cohort.features)
+    n_repeats = n_rows - int(patterns.max()) - 1
     if not n_repeats:
         return cohort
     groups = group_copies(cohort.features, cohort.y, cohort.groups, n_folds)
@@ -192,9 +203,7 @@ def _group_copies(cohort: Cohort, n_folds: int) -> Cohort:
             advice="Delete true copies from the file. Rows that match by chance need nothing.",
         )
         return _report(replace(cohort, groups=groups), finding)
-    if cohort.groups is not None and _n_groups(
-        join_codes(cohort.groups, row_patterns(cohort.features)), n_rows
-    ) == _n_groups(cohort.groups, n_rows):
+    if _n_groups(_joined(cohort, patterns), n_rows) == _n_groups(cohort.groups, n_rows):
         return cohort
     finding = Finding(
         "matching_rows",

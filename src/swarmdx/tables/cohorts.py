@@ -205,7 +205,7 @@ def _reading_findings(notes: Mapping[str, Any]) -> Iterator[Finding]:
     if at_limit := notes.get("limits"):
         yield Finding(
             "detection_limits",
-            f"{sum(at_limit.values()):,} cells of {list_names(at_limit)} give a limit, not a value.",
+            f"{sum(at_limit.values()):,} cells of {list_names(at_limit)} give only a limit.",
             tuple(at_limit),
             "A result below a limit counts as half the limit, and one above as the limit.",
             "For another rule, replace those cells in the file.",

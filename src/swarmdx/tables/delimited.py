@@ -18,6 +18,7 @@ import pandas as pd
 
 from swarmdx.core.arrays import IntArray
 from swarmdx.core.errors import InputError
+from swarmdx.model.columns import MISSING_WORDS
 from swarmdx.tables import cells, limits
 from swarmdx.tables.layout import Layout, find_layout, is_empty, split_rows
 from swarmdx.tables.source import Source
@@ -30,7 +31,7 @@ WIDE = 500
 _BLOCK = 1 << 18
 _CHUNK = 1 << 23
 _HEAD_LINES = 12
-_MISSING = sorted({form for text in cells.MISSING for form in (text, text.upper())} | {"NaN"})
+_MISSING = sorted({form for text in MISSING_WORDS for form in (text, text.upper())} | {"NaN"})
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 

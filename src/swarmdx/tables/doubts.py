@@ -67,7 +67,7 @@ def _filled_for_one_class(cohort: Cohort) -> Iterator[Finding]:
             "informative_missingness",
             f"These are missing far more often in one class than another: {list_names(uneven)}.",
             uneven,
-            advice=f"If they were measured because of the diagnosis, add `{flags('--drop', uneven)}`.",
+            advice=f"If the diagnosis led to the test, add `{flags('--drop', uneven)}`.",
         )
 
 
@@ -82,7 +82,8 @@ def _odd_values(features: pd.DataFrame) -> Iterator[Finding]:
         distinct = np.unique(values)
         if len(distinct) > _MANY_VALUES:
             # A true zero lies a usual step below the next value. One that stands apart is a gap.
-            if distinct[0] == 0 and distinct[1] > 4 * np.median(np.diff(distinct[1:12])):
+            step = np.median(np.diff(distinct[1:12]))
+            if distinct[0] == 0 and distinct[1] > max(5 * step, np.median(distinct) / 12):
                 codes["zeros"].append(f"{name}=0")
             if count := _count_outliers(values):
                 outliers[name] = count

@@ -59,9 +59,9 @@ def unpacked(path: Path, member: str | None = None) -> Iterator[tuple[IO[bytes],
 
 def first_bytes(path: Path) -> bytes:
     """The start of a plain or gzipped file. Damage is left for `unpacked` to report."""
-    with suppress(OSError, EOFError, zlib.error):
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            return file.read(200)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
+        return bytes(file.read(200))
     return b""
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from swarmdx.core.arrays import BoolArray, FloatArray
 from swarmdx.core.errors import InputError
 from swarmdx.core.names import display_name, name_key
+from swarmdx.model.columns import MISSING_WORDS
 from swarmdx.tables import cells
 from swarmdx.tables.columns import names_an_identifier
 
@@ -126,7 +127,7 @@ def _as_text(column: pd.Series, declared: Collection[str]) -> pd.api.extensions.
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(_cell_text, na_action="ignore").astype("string")
     text = column.str.strip()
-    return text.mask(text.str.lower().isin([*cells.MISSING, *map(name_key, declared)])).array
+    return text.mask(text.str.lower().isin([*MISSING_WORDS, *map(name_key, declared)])).array
 
 
 def _cell_text(value: object) -> str:
@@ -143,7 +144,7 @@ class _Levels:
         else:
             self.codes, distinct = pd.factorize(column)
         self.counts = np.bincount(self.codes.astype(np.intp) + 1, minlength=len(distinct) + 1)[1:]
-        absent = cells.MISSING | {name_key(code) for code in declared}
+        absent = MISSING_WORDS | {name_key(code) for code in declared}
         texts = (cells.tidy(_cell_text(value)) for value in distinct.tolist())
         self.texts = [
             "" if not count or (name_key(text) if declared else text.casefold()) in absent else text

@@ -31,6 +31,7 @@ LEARNERS = (
     "svm",
     "tree",
     "forest",
+    "extra-trees",
     "gradient-boosting",
     "lightgbm",
     "xgboost",

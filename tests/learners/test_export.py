@@ -79,15 +79,15 @@ def test_values_on_and_beside_a_threshold_take_the_librarys_branch(name):
     nudged = [np.nextafter(on_edge, side) for side in (-np.inf, np.inf)]
     rows = np.vstack([on_edge, *nudged, on_edge.astype(np.float32)])
     assert_same_answers(fitted, rows)
-    np.testing.assert_array_equal(Sieve.if_it_suits(trees).leaves(rows), Walk(trees).leaves(rows))
+    np.testing.assert_allclose(Sieve.if_it_suits(trees).total(rows), Walk(trees).total(rows))
 
 
-@pytest.mark.parametrize("n_leaves", [2, 8, 9, 33, 64, 65])
+@pytest.mark.parametrize("n_leaves", [2, 8, 9, 33, 64, 65, 129, 192, 193])
 def test_trees_of_any_size_score_many_rows_as_the_library_does(n_leaves):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(2500, 3)), rng.integers(2, size=400)
+    X, y = rng.normal(size=(2500, 3)), rng.integers(2, size=1500)
     forest = get_learner("forest").build(0).set_params(n_estimators=8, max_leaf_nodes=n_leaves)
-    assert_same_answers(forest.fit(X[:400], y), X)
+    assert_same_answers(forest.fit(X[:1500], y), X)
 
 
 @pytest.mark.parametrize("name", ["tree", "forest", "gradient-boosting", "lightgbm", "xgboost"])

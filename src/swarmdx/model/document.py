@@ -30,15 +30,15 @@ def write_document(path: Path, content: dict[str, Any]) -> None:
 def read_document(path: Path) -> dict[str, Any]:
     """The content that `write_document` was given, if the file is whole and unchanged."""
     try:
+        size = path.stat().st_size
         with path.open("rb") as file:
-            too_large = path.stat().st_size > MAX_BYTES
-            content = b"" if too_large else file.read(MAX_BYTES)
+            content = file.read(size if size <= MAX_BYTES else 0)
     except OSError as error:
         raise InputError(
             f"Cannot open the model {path}: {error.strerror}. "
             f"Give a finished run's folder, or its {FILE_NAME}."
         ) from error
-    if too_large:
+    if size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES / 1e6:,.0f} MB, the limit for a model.")
     try:
         document = json.loads(content)

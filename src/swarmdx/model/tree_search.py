@@ -1,4 +1,4 @@
-"""Two ways to find the leaf that each row reaches in each tree: (trees, rows, classes)."""
+"""Two ways to sum, over the trees, the leaves that each row reaches."""
 
 from __future__ import annotations
 
@@ -6,57 +6,69 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from swarmdx.core.arrays import Array, FloatArray
+from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.model.predictors import in_blocks
 
 if TYPE_CHECKING:
     from swarmdx.model.trees import Trees
 
 _STEPS_BETWEEN_SWEEPS = 4
-_MOST_LEAVES = 64
+_WALKS_AT_ONCE = 1 << 15
+_WORD_BITS = 64
+_MOST_LEAVES = 3 * _WORD_BITS
 _MOST_COLUMNS = 64
-_MOST_TABLE_CELLS = 8_000_000
+_MOST_TABLE_CELLS = 4_000_000
 
 
 class Walk:
-    """Takes every row down every tree at once, a level at a time. It suits any trees."""
+    """Takes many rows down several trees at once, a level at a time. It suits any trees."""
 
     def __init__(self, trees: Trees) -> None:
-        # One list of nodes: splits, then leaves. A leaf is its own child, so a walk can idle.
-        self.n_splits, n_leaves = len(trees.columns), len(trees.leaves)
-        own = -1 - np.arange(n_leaves)
-        links = np.column_stack([np.append(trees.left, own), np.append(trees.right, own)]).ravel()
-        self.roots, self.children = (
-            np.where(to < 0, self.n_splits - 1 - to, to) for to in (trees.roots, links)
-        )
-        self.values = trees.leaves
-        self.columns = np.pad(trees.columns, (0, n_leaves))
-        self.thresholds = np.pad(trees.thresholds, (0, n_leaves))
+        # A node is numbered by the link to it, so that a right child follows its left sibling.
+        self.links = np.append(trees.roots, np.column_stack([trees.left, trees.right]))
+        self.roots, self.values = np.arange(len(trees.roots)), trees.leaves
+        # A leaf is its own left child and sends nothing right, so a walk can idle there.
+        splits, own = np.maximum(self.links, -1), np.arange(len(self.links))
+        self.left = np.where(splits < 0, own, len(self.roots) + 2 * splits)
+        self.columns = np.append(trees.columns, 0)[splits]
+        self.thresholds = np.append(trees.thresholds, np.inf)[splits]
 
-    def leaves(self, block: FloatArray) -> FloatArray:
-        cells, nodes = block.ravel(), np.repeat(self.roots, len(block))
-        starts = np.tile(np.arange(len(block)) * block.shape[1], len(self.roots))
+    def total(self, matrix: FloatArray) -> FloatArray:
+        return in_blocks(self._total, matrix, cells_per_row=16)
+
+    def _total(self, block: FloatArray) -> FloatArray:
+        """Many rows take few trees at a time, so that those trees stay in the cache."""
+        block, step = np.ascontiguousarray(block), _WALKS_AT_ONCE // max(len(block), 1)
+        total = np.zeros((len(block), self.values.shape[1]))
+        for first in range(0, len(self.roots), step):
+            leaves = self._leaves(block, self.roots[first : first + step])
+            total += self.values.take(leaves, axis=0).sum(axis=0)
+        return total
+
+    def _leaves(self, block: FloatArray, roots: IntArray) -> IntArray:
+        cells, nodes = block.ravel(), np.repeat(roots, len(block))
+        starts = np.tile(np.arange(len(block)) * block.shape[1], len(roots))
         reached, walks = np.empty_like(nodes), np.arange(len(nodes))
+        n_steps = 2 * _STEPS_BETWEEN_SWEEPS
         while len(walks):
-            for _ in range(_STEPS_BETWEEN_SWEEPS):
+            for _ in range(n_steps):
                 # No index is out of range; "wrap" is only NumPy's quickest mode.
                 places = self.columns.take(nodes, mode="wrap")
                 places += starts
-                go_right = cells.take(places, mode="wrap") > self.thresholds.take(
-                    nodes, mode="wrap"
-                )
-                nodes += nodes
+                values = cells.take(places, mode="wrap")
+                go_right = values > self.thresholds.take(nodes, mode="wrap")
+                nodes = self.left.take(nodes, mode="wrap")
                 nodes += go_right
-                nodes = self.children.take(nodes, mode="wrap")
-            reached[walks] = nodes
-            going = np.flatnonzero(nodes < self.n_splits)
+            reached[walks] = links = self.links.take(nodes)
+            going, n_steps = np.flatnonzero(links >= 0), _STEPS_BETWEEN_SWEEPS
             walks, nodes, starts = walks.take(going), nodes.take(going), starts.take(going)
-        return self.values.take((reached - self.n_splits).reshape(len(self.roots), -1), axis=0)
+        return (-1 - reached).reshape(len(roots), len(block))
 
 
 class Sieve:
-    """QuickScorer (Lucchese et al. 2015), for many small trees, as boosting makes them.
+    """QuickScorer (Lucchese et al. 2015), for many small trees.
 
-    A tree's leaves are the bits of one word, from left to right. Each split that sends a row
+    A tree's leaves are the bits of a word or three, from left to right. Each split that sends a row
     right clears the leaves on its left, and the lowest bit that remains is the row's leaf. What a
     column's value clears in all trees is one row of a table.
     """
@@ -82,20 +94,26 @@ class Sieve:
         sizes = [len(leaves) for leaves, _ in layouts]
         self.values = trees.leaves[np.concatenate([leaves for leaves, _ in layouts])]
         self.firsts = (np.cumsum(sizes) - sizes)[:, None]
-        word = np.min_scalar_type(2 ** max(sizes) - 1)
-        owners, cleared = np.zeros(len(trees.columns), np.intp), np.zeros(len(trees.columns), word)
+        word = np.min_scalar_type(2 ** min(max(sizes), _WORD_BITS) - 1)
+        shifts = range(0, max(sizes), _WORD_BITS)
+        owners = np.zeros(len(trees.columns), np.intp)
+        cleared = np.zeros((len(trees.columns), len(shifts)), word)
         for tree, (_, on_the_left) in enumerate(layouts):
-            owners[list(on_the_left)] = tree
-            cleared[list(on_the_left)] = np.array(list(on_the_left.values()), word)
+            for split, bits in on_the_left.items():
+                owners[split] = tree
+                cleared[split] = [(bits >> shift) % 2**_WORD_BITS for shift in shifts]
         self.tables: list[tuple[int, FloatArray, Array]] = []
         for column in np.unique(trees.columns):
             splits = trees.columns == column
             cuts, places = np.unique(trees.thresholds[splits], return_inverse=True)
-            table = np.zeros((len(cuts) + 1, len(layouts)), word)
-            np.bitwise_or.at(table, (places + 1, owners[splits]), cleared[splits])
+            table = np.zeros((len(cuts) + 1, len(shifts), len(layouts)), word)
+            np.bitwise_or.at(table, (places + 1, slice(None), owners[splits]), cleared[splits])
             self.tables.append((column, cuts, np.bitwise_or.accumulate(table, axis=0)))
 
-    def leaves(self, block: FloatArray) -> FloatArray:
+    def total(self, matrix: FloatArray) -> FloatArray:
+        return in_blocks(self._total, matrix, cells_per_row=2 * len(self.firsts))
+
+    def _total(self, block: FloatArray) -> FloatArray:
         parts = (
             table.take(cuts.searchsorted(block[:, column]), axis=0)
             for column, cuts, table in self.tables
@@ -103,8 +121,11 @@ class Sieve:
         cleared = next(parts)
         for part in parts:
             cleared |= part
-        places = np.bitwise_count(cleared & ~(cleared + 1))
-        return np.asarray(self.values.take(self.firsts + np.ascontiguousarray(places.T), axis=0))
+        places, *later_words = np.bitwise_count(cleared & ~(cleared + 1)).swapaxes(0, 1)
+        for number, more in enumerate(later_words, start=1):
+            places = places + more * (places == number * _WORD_BITS)
+        leaves = self.firsts + np.ascontiguousarray(places.T)
+        return np.asarray(self.values.take(leaves, axis=0).sum(axis=0))
 
 
 def _lay_out(trees: Trees, root: int) -> tuple[list[int], dict[int, int]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from swarmdx.core.arrays import FloatArray, IntArray
-from swarmdx.model.predictors import Predictor, SharePredictor, in_blocks, require_shape
+from swarmdx.model.predictors import Predictor, SharePredictor, require_shape
 from swarmdx.model.records import require
 from swarmdx.model.tree_search import Sieve, Walk
 
@@ -34,11 +34,7 @@ class Trees:
     def total(self, matrix: FloatArray) -> FloatArray:
         """The sum over trees of the leaf that each row reaches: (rows, classes)."""
         search = (len(matrix) >= _ROWS_WORTH_A_SIEVE and self._sieve) or self._walk
-        return in_blocks(
-            lambda block: search.leaves(block).sum(axis=0),
-            matrix,
-            cells_per_row=(4 if isinstance(search, Walk) else 2) * len(self.roots),
-        )
+        return search.total(matrix)
 
     def check(self, n_inputs: int, n_classes: int) -> None:
         n_splits = len(self.columns)

@@ -1,4 +1,4 @@
-"""The two decorators that all compiled code uses: `kernel` and `helper`."""
+"""The decorators that all compiled code uses: `kernel`, and `helper` or `inlined` below it."""
 
 import contextlib
 import functools
@@ -41,8 +41,17 @@ def helper(function: Function) -> Function:
     A helper cannot create or return arrays: it is compiled without reference counting, which
     would cost more than the work of many a helper. Pass it the space that it needs.
     """
+    return _register(function)
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is copied into its caller: for hot calls, where passing arrays would dominate."""
+    return _register(function, forceinline=True)
+
+
+def _register(function: Function, **options: bool) -> Function:
     _HELPERS.add(function)
-    register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    register_jitable(_nrt=False, no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
     return function
 
 

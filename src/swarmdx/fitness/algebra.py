@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from swarmdx.core.arrays import Array, FloatArray
 from swarmdx.core.jit import helper
@@ -10,6 +11,13 @@ from swarmdx.core.jit import helper
 _LOG2_E = np.float32(math.log2(math.e))
 # Taylor's series of 2**x, highest power first: exact in float32 for |x| <= 1/2.
 _EXP2_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(7, -1, -1))
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """`np.empty`, starting on a cache line. A vector that straddles two is slow to read and write."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    space = np.empty(size + 64, dtype=np.uint8)
+    return np.ndarray(shape, dtype, space, offset=-space.ctypes.data % 64)
 
 
 @helper

@@ -49,12 +49,15 @@ class CompiledPath:
         own = {name.removeprefix(self._prefix): value for name, value in overrides.items()}
         if not all(name.startswith(self._prefix) for name in overrides) or not self._allows(own):
             return None
+        task, params = self._task, self._params | own
+        n_columns = task.X.shape[1] if columns is None else len(columns)
+        if self._family.too_large(task, n_columns, params):
+            return None
         try:
-            subset = self._task.subset(columns)
-            predictions = self._family.predict(self._task, subset, self._params | own)
+            predictions = self._family.predict(task, task.subset(columns), params)
         except Declined:
             return None
-        return self._scorer(predictions, self._task.plan)
+        return self._scorer(predictions, task.plan)
 
     def _allows(self, params: Params) -> bool:
         rules, defaults = self._family.rules, _defaults(self._family.estimator)
@@ -98,7 +101,10 @@ def _make_task(X: Any, y: Array, folds: Folds, scaled: bool, seed: int) -> Task:
         raise Declined
     plan = make_plan(codes, folds)
     sizes = plan.counts.sum(axis=1)
-    repeats_rows = sizes.tolist() != [len(train) for train, _ in folds]
+    repeats_rows = any(
+        len(train) != size or len(np.unique(test)) != len(test)
+        for size, (train, test) in zip(sizes, folds, strict=True)
+    )
     # Kernels pass over every row in every fold, which is wasteful if few of them train.
     few_train = sizes.mean() < len(y) / 3
     if repeats_rows or few_train or not plan.counts.all() or not np.diff(plan.starts).all():

@@ -25,6 +25,8 @@ class Family:
     output: Output
     rules: Mapping[str, Rule]
     """The values that compile. A parameter without a rule must keep its default."""
+    too_large: Callable[[Task, int, Params], bool] = lambda task, n_columns, params: False
+    """Whether scikit-learn is as quick at this size, or the kernel would need too much memory."""
 
 
 def one_of(*values: object) -> Rule:

@@ -9,10 +9,17 @@ from swarmdx.core.arrays import Array, FloatArray, IntArray
 from swarmdx.core.jit import helper, kernel
 from swarmdx.fitness.algebra import fill, softmax
 from swarmdx.fitness.family import Family, Params, real, whole
-from swarmdx.fitness.kernels.chance import below
+from swarmdx.fitness.kernels.chance import deal
 from swarmdx.fitness.kernels.classes import class_rows
 from swarmdx.fitness.kernels.cuts import FIELD
-from swarmdx.fitness.kernels.tree import TREE_RULES, Grower, grow, leaf_ranges, make_grower
+from swarmdx.fitness.kernels.tree import (
+    TREE_RULES,
+    Grower,
+    grow,
+    leaf_ranges,
+    make_grower,
+    too_large,
+)
 from swarmdx.fitness.scoring import Output
 from swarmdx.fitness.task import Plan, Subset, Task
 
@@ -32,6 +39,7 @@ BOOSTING = Family(
     predict,
     Output.LOGITS,
     TREE_RULES | {"n_estimators": whole(1), "learning_rate": real(0, 1), "subsample": real(0, 1)},
+    too_large,
 )
 
 
@@ -54,8 +62,7 @@ def _cross_validate(
         n_drawn = max(1, int(subsample * n_train))
         for _ in range(n_stages):
             for i in range(n_drawn if n_drawn < n_train else 0):
-                other = i + below(grower.chance[fold], n_train - i)
-                members[i], members[other] = members[other], members[i]
+                deal(grower.chance[fold], members[:n_train], i)
             _find_residuals(logits, plan.y, members[:n_drawn], shares, residuals)
             for k in range(first, n_classes):
                 _load(grower, residuals[k], members[:n_drawn])

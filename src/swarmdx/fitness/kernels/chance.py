@@ -25,3 +25,12 @@ def below(state: Array, limit: int) -> int:
 def uniform(state: Array) -> float:
     """A number in [0, 1)."""
     return below(state, 2**24) * 2.0**-24
+
+
+@helper
+def deal(state: Array, deck: Array, dealt: int) -> int:
+    """Draw without replacement: move one of `deck[dealt:]` to `deck[dealt]`, and return it."""
+    drawn = np.uint64(dealt + below(state, len(deck) - dealt))
+    card = deck[drawn]
+    deck[drawn], deck[dealt] = deck[dealt], card
+    return card  # type: ignore[no-any-return]

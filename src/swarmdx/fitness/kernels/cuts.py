@@ -3,7 +3,7 @@
 A row's whole contribution is one integer, its *amount*, so that tallying it is one addition. The
 lowest field counts rows. Above it stand either the row's draws and then its draws of class 1, or
 one wide, signed target. Gini's index for two classes ranks cuts as squared error does, so both
-share `_spread`. More classes, class weights and entropy keep a tally for each class instead.
+share `spread`. More classes, class weights and entropy keep a tally for each class instead.
 """
 
 import math
@@ -13,19 +13,19 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
-from swarmdx.core.jit import helper
-from swarmdx.fitness.algebra import fill
+from swarmdx.core.jit import helper, inlined
+from swarmdx.fitness.algebra import bits_float, fill, float_bits
+from swarmdx.fitness.kernels.chance import deal
 
 FIELD = 21
 FIELD_MASK = 2**FIELD - 1
 MOST_LEVELS = 4096  # 64 words of 64 bits mark the levels in a node.
-CONSTANT, NO_CUT = -2.0, -1.0  # In place of a gain, which is never negative.
+NO_CUT = -1.0  # In place of a gain, which is never negative.
 
 
 class Columns(NamedTuple):
-    """Values as float32, as scikit-learn's trees read them, and their order."""
+    """The order of each column's values."""
 
-    values: Array  # (columns, rows)
     levels: Array  # (columns, rows): the rank among distinct values, merged down to MOST_LEVELS
     floors: Array  # (columns, levels): the least value in each level
     ceilings: Array
@@ -59,24 +59,61 @@ def order_columns(values: Array) -> Columns:
     # `put` writes in order, so the last value given for a cell stays.
     ceilings.put(cells, ordered)
     floors.put(cells[::-1], ordered.ravel()[::-1])
-    return Columns(values, levels, floors, ceilings)
+    return Columns(levels, floors, ceilings)
 
 
-@helper
+@inlined
 def best_cut(
-    columns: Columns, column: int, rows: Array, total: int, criterion: Criterion
-) -> tuple[float, float]:
-    """The gain and threshold of the best cut; the lowest, if several tie."""
-    levels, tallies, marks = columns.levels[column], criterion.tallies, criterion.marks
-    n_classes, words = len(criterion.class_totals), 0
-    for i in range(len(rows)):
-        row = rows[i]
+    columns: Columns,
+    deck: Array,
+    n_tried: int,
+    chance: Array,
+    rows: Array,
+    total: int,
+    criterion: Criterion,
+) -> tuple[int, np.float32]:
+    """The column and threshold to cut at; the column is -1 if no cut is allowed."""
+    best, best_column, best_levels, tried, any_varies = NO_CUT, -1, 0, 0, False
+    # As in scikit-learn, constant columns count as tried, but one that varies must be found.
+    while tried < len(deck) and (tried < n_tried or not any_varies):
+        column = deal(chance, deck, tried)
+        occupied = criterion.occupied[: _tally(columns.levels[column], rows, criterion)]
+        if criterion.by_class:
+            gain, cut = sweep_classes(occupied, total, criterion)
+        else:
+            gain, cut = _sweep(occupied, total, criterion)
+        levels = criterion.occupied[cut] * MOST_LEVELS + criterion.occupied[cut + 1]
+        if gain > best:
+            best, best_column, best_levels = gain, column, levels
+        any_varies |= len(occupied) > 1
+        tried += 1
+    if best_column < 0:
+        return -1, np.float32(0)
+    below = columns.ceilings[best_column, best_levels // MOST_LEVELS]
+    above = columns.floors[best_column, best_levels % MOST_LEVELS]
+    middle = (np.float64(below) + np.float64(above)) / 2
+    threshold = np.float32(middle)
+    if threshold > middle:  # Round down, so that every value keeps its side.
+        threshold = bits_float(float_bits(threshold) + (-1 if threshold > 0 else 1))
+    return best_column, threshold
+
+
+@inlined
+def _tally(levels: Array, rows: Array, criterion: Criterion) -> int:
+    """Sum the rows' amounts by level, list the levels in `occupied`, and count them."""
+    tallies, marks, occupied = criterion.tallies, criterion.marks, criterion.occupied
+    n_classes, words, i, last = len(criterion.class_totals), 0, 0, rows[-1]
+    while True:  # Not counted, so not unrolled: most nodes are small.
+        row = rows[np.uint64(i)]
         level = np.int64(levels[row])
         cell = level * n_classes + criterion.y[row] if criterion.by_class else level
         tallies[np.uint64(cell)] += criterion.amounts[row]
         marks[level >> 6] |= 1 << (level & 63)
         words |= 1 << (level >> 6)
-    occupied, count = criterion.occupied, 0
+        if row == last:
+            break
+        i += 1
+    count = 0
     while words:
         word = trailing_zeros(words)
         bits, marks[word] = marks[word], 0
@@ -85,48 +122,10 @@ def best_cut(
             occupied[np.uint64(count)] = word * 64 + trailing_zeros(bits)
             count += 1
             bits &= bits - 1
-    if criterion.by_class:
-        gain, cut = _sweep_classes(occupied[:count], total, criterion)
-    else:
-        gain, cut = _sweep(occupied[:count], total, criterion)
-    if count == 1:
-        return CONSTANT, 0.0
-    below, above = (
-        columns.ceilings[column, occupied[cut]],
-        columns.floors[column, occupied[cut + 1]],
-    )
-    return gain, (np.float64(below) + np.float64(above)) / 2
+    return count
 
 
-@helper
-def random_cut(
-    values: Array, share: float, rows: Array, total: int, criterion: Criterion
-) -> tuple[float, float]:
-    """The gain and threshold of a cut `share` of the way across the node's values."""
-    least = greatest = values[rows[0]]
-    for i in range(len(rows)):
-        value = values[rows[i]]
-        least = value if value < least else least
-        greatest = value if value > greatest else greatest
-    if least == greatest:
-        return CONSTANT, 0.0
-    threshold = np.float32(least + share * (greatest - least))
-    threshold = threshold if threshold < greatest else least
-    if not criterion.by_class:
-        left = 0
-        for i in range(len(rows)):
-            left += criterion.amounts[rows[i]] * (values[rows[i]] <= threshold)
-        return _spread(left, total, criterion.weight_shift, criterion.min_leaf), np.float64(
-            threshold
-        )
-    for i in range(len(rows)):
-        side = len(criterion.class_totals) * (values[rows[i]] > threshold)
-        criterion.tallies[side + criterion.y[rows[i]]] += criterion.amounts[rows[i]]
-    criterion.occupied[0], criterion.occupied[1] = 0, 1
-    return _sweep_classes(criterion.occupied[:2], total, criterion)[0], np.float64(threshold)
-
-
-@helper
+@inlined
 def weigh_classes(rows: Array, criterion: Criterion) -> int:
     """Fill `class_totals`, and count the classes present."""
     totals = criterion.class_totals
@@ -141,7 +140,7 @@ def weigh_classes(rows: Array, criterion: Criterion) -> int:
 
 
 @helper
-def _spread(left: int, total: int, weight_shift: int, min_leaf: int) -> float:
+def spread(left: int, total: int, weight_shift: int, min_leaf: int) -> float:
     """The fall in squared error, times the node's weight."""
     right = total - left
     left_weight = np.float64(left >> weight_shift & FIELD_MASK)
@@ -152,22 +151,22 @@ def _spread(left: int, total: int, weight_shift: int, min_leaf: int) -> float:
     return gain if min(left & FIELD_MASK, right & FIELD_MASK) >= min_leaf else NO_CUT
 
 
-@helper
+@inlined
 def _sweep(occupied: Array, total: int, criterion: Criterion) -> tuple[float, int]:
     """The best gain, and the position of the last level on its left. Clears the tallies."""
     tallies, left, best = criterion.tallies, 0, np.int64(-(2**63))
     for cut in range(len(occupied)):
         left += tallies[occupied[cut]]
         tallies[occupied[cut]] = 0
-        gain = np.float64(_spread(left, total, criterion.weight_shift, criterion.min_leaf))
+        gain = np.float64(spread(left, total, criterion.weight_shift, criterion.min_leaf))
         # The position rides in the gain's last bits, so that no branch is mispredicted.
         best = max(best, (gain.view(np.int64) | MOST_LEVELS - 1) - cut)
     gain = np.int64(best & -MOST_LEVELS).view(np.float64)
     return gain, ~best & MOST_LEVELS - 1 if best >= 0 else 0
 
 
-@helper
-def _sweep_classes(occupied: Array, total: int, criterion: Criterion) -> tuple[float, int]:
+@inlined
+def sweep_classes(occupied: Array, total: int, criterion: Criterion) -> tuple[float, int]:
     """As `_sweep`, from a tally for each class."""
     lefts, totals = criterion.class_lefts, criterion.class_totals
     fill(lefts, 0.0)

@@ -4,6 +4,7 @@ import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray
 from swarmdx.core.jit import helper
+from swarmdx.fitness.algebra import aligned
 
 SQUARED, ABSOLUTE, PRODUCT = range(3)
 # Rows are padded to whole vectors. That is quicker, and equal rows then round alike.
@@ -16,7 +17,8 @@ def padded(size: int, multiple: int) -> int:
 
 def as_points(values: FloatArray) -> Array:
     """(columns, rows) as float32, padded with zeros to the shape that `compare` needs."""
-    points = np.zeros((padded(len(values), 4), padded(values.shape[1], LANES)), dtype=np.float32)
+    points = aligned((padded(len(values), 4), padded(values.shape[1], LANES)), np.float32)
+    points.fill(0)
     points[: len(values), : values.shape[1]] = values
     return points
 

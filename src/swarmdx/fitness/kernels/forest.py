@@ -5,13 +5,21 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
-from swarmdx.core.jit import helper, kernel
+from swarmdx.core.jit import helper, inlined, kernel
 from swarmdx.fitness.algebra import fill
 from swarmdx.fitness.family import CLASS_WEIGHT, JOBS, Family, Params, one_of, whole
 from swarmdx.fitness.kernels.chance import below, uniform
 from swarmdx.fitness.kernels.classes import class_rows
 from swarmdx.fitness.kernels.cuts import FIELD, FIELD_MASK, weigh_classes
-from swarmdx.fitness.kernels.tree import TOTAL, TREE_RULES, Grower, grow, leaf_ranges, make_grower
+from swarmdx.fitness.kernels.tree import (
+    TOTAL,
+    TREE_RULES,
+    Grower,
+    grow,
+    leaf_ranges,
+    make_grower,
+    too_large,
+)
 from swarmdx.fitness.scoring import Output
 from swarmdx.fitness.task import Plan, Subset, Task
 
@@ -51,18 +59,21 @@ TREE = Family(
     ),
     Output.PROBABILITIES,
     _RULES | {"splitter": one_of("best", "random")},
+    too_large,
 )
 FOREST = Family(
     RandomForestClassifier,
     lambda task, subset, params: _predict(task, subset, params, random_cuts=False),
     Output.PROBABILITIES,
     _FOREST_RULES,
+    too_large,
 )
 EXTRA_TREES = Family(
     ExtraTreesClassifier,
     lambda task, subset, params: _predict(task, subset, params, random_cuts=True),
     Output.PROBABILITIES,
     _FOREST_RULES,
+    too_large,
 )
 
 
@@ -126,7 +137,7 @@ def _draw_by_class(chance: Array, counts: IntArray, weights: FloatArray, draws: 
         draws[start + below(chance, counts[k])] += 1
 
 
-@helper
+@inlined
 def _add_leaf(grower: Grower, leaf: IntArray, sums: FloatArray) -> None:
     side, start, end, first, last = leaf_ranges(leaf)
     totals = grower.criterion.class_totals

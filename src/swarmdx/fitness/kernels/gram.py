@@ -6,7 +6,7 @@ import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
 from swarmdx.core.jit import helper
-from swarmdx.fitness.algebra import decay, fill
+from swarmdx.fitness.algebra import aligned, decay, fill
 from swarmdx.fitness.kernels.distances import SQUARED, compare
 from swarmdx.fitness.task import CACHE_BYTES
 
@@ -20,7 +20,7 @@ class Cache(NamedTuple):
 
 def make_cache(n_keys: int, row_length: int) -> Cache:
     n_slots = max(1, min(n_keys, CACHE_BYTES // (4 * row_length)))
-    return Cache(np.full(n_slots, -1), np.empty((n_slots, row_length), dtype=np.float32))
+    return Cache(np.full(n_slots, -1), aligned((n_slots, row_length), np.float32))
 
 
 class Gram(NamedTuple):

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
 from swarmdx.core.jit import helper, kernel
-from swarmdx.fitness.algebra import bits_float, fill, float_bits
+from swarmdx.fitness.algebra import aligned, bits_float, fill, float_bits
 from swarmdx.fitness.family import JOBS, Family, Params, one_of, whole
 from swarmdx.fitness.kernels.distances import (
     ABSOLUTE,
@@ -17,6 +17,7 @@ from swarmdx.fitness.kernels.distances import (
     as_points,
     as_weights,
     compare,
+    padded,
 )
 from swarmdx.fitness.scoring import Output
 from swarmdx.fitness.task import CACHE_BYTES, Declined, Plan, Subset, Task
@@ -31,23 +32,28 @@ def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
     plan, k = task.plan, int(params["n_neighbors"])
     metric = params["metric"]
     manhattan = params["p"] == 1 if metric == "minkowski" else metric in ("manhattan", "l1")
-    too_many = k > plan.counts[:, 0].min() and k > plan.counts.sum(axis=1).min()
-    if too_many or 8 * k * len(plan.held_out) > CACHE_BYTES or _slower(*subset.values.shape):
+    if k > plan.counts.sum(axis=1).min():
         raise Declined
     # The nearest k are the start of any longer list, so tuning seldom searches again.
     form = ABSOLUTE if manhattan else SQUARED
     if form not in subset.memo or subset.memo[form].shape[1] < k:
         weights = as_weights(subset.scales ** (-1 if manhattan else -2))
         subset.memo[form] = np.empty((len(plan.held_out), k), dtype=np.int64)
-        _find_neighbours(as_points(subset.values), weights, form, plan, subset.memo[form])
+        points = as_points(subset.values)
+        scratch = aligned((2, points.shape[1]), np.float32), aligned((LANES,), np.int64)
+        _find_neighbours(points, weights, form, plan, *scratch, subset.memo[form])
     votes = np.zeros((len(plan.held_out), len(task.classes)))
     _vote(subset.memo[form], k, params["weights"] == "distance", form, plan.y, votes)
     return votes
 
 
-def _slower(n_columns: int, n_rows: int) -> bool:
-    """Whether scikit-learn wins: by a k-d tree if the data are narrow, else by matrix products."""
-    return False
+def _too_large(task: Task, n_columns: int, params: Params) -> bool:
+    n_rows = len(task.X)
+    if 8 * int(params["n_neighbors"]) * len(task.plan.held_out) > CACHE_BYTES:
+        return True
+    if n_columns <= 15:  # scikit-learn builds a k-d tree.
+        return n_rows * padded(n_columns, 4) > 12_000 * (n_columns + 3)
+    return n_columns > 24 and n_rows**2 * n_columns > 5e8  # It multiplies matrices.
 
 
 KNN = Family(
@@ -63,14 +69,16 @@ KNN = Family(
         "leaf_size": whole(1),
         "n_jobs": JOBS,
     },
+    _too_large,
 )
 
 
 @kernel("nearest neighbours")
-def _find_neighbours(points: Array, weights: Array, form: int, plan: Plan, out: Array) -> None:
+def _find_neighbours(
+    points: Array, weights: Array, form: int, plan: Plan, scratch: Array, lanes: Array, out: Array
+) -> None:
     size = points.shape[1]
-    barrier, distances = np.empty(size, np.float32), np.empty(size, np.float32)
-    lanes = np.empty(LANES, np.int64)
+    barrier, distances = scratch[0], scratch[1]
     for fold in range(len(plan.trains)):
         for i in range(size):
             barrier[i] = 0.0 if i < len(plan.y) and plan.trains[fold, i] else np.inf

@@ -19,10 +19,9 @@ _BLOCK = 1024  # Rows at a time for the covariance, so that they stay in the pro
 
 
 def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
-    plan, (n_columns, n_rows) = task.plan, subset.values.shape
+    plan, n_columns = task.plan, len(subset.values)
     (n_folds, n_classes), by_svd = plan.counts.shape, params["solver"] == "svd"
-    invalid = (by_svd and params["shrinkage"] is not None) or plan.counts.min() < 2
-    if invalid or 8 * n_folds * n_columns**2 > CACHE_BYTES or _slower(n_columns, n_rows):
+    if (by_svd and params["shrinkage"] is not None) or plan.counts.min() < 2:
         raise Declined
     shrinkage = _LEDOIT_WOLF if params["shrinkage"] == "auto" else float(params["shrinkage"] or 0)
     means = np.empty((n_folds, n_classes, n_columns))
@@ -51,9 +50,10 @@ def _pseudo_inverses(covariances: FloatArray, tolerance: float) -> FloatArray:
     return np.asarray((axes / kept[:, None, :]) @ axes.transpose(0, 2, 1) / units)
 
 
-def _slower(n_columns: int, n_rows: int) -> bool:
-    """Whether there are so many columns that scikit-learn's matrix routines win."""
-    return False
+def _too_large(task: Task, n_columns: int, params: Params) -> bool:
+    # On wide data the SVD is of the rows, and is smaller than the covariance.
+    most = min(512, max(128, len(task.X) // 2)) if params["solver"] == "svd" else 512
+    return n_columns > most or 8 * len(task.plan.trains) * n_columns**2 > CACHE_BYTES
 
 
 LDA = Family(
@@ -65,6 +65,7 @@ LDA = Family(
         "shrinkage": either(one_of(None, "auto", 0, 0.0), real(0, 1)),
         "store_covariance": one_of(False, True),
     },
+    _too_large,
 )
 
 

@@ -71,8 +71,6 @@ def _fit(
     (n_columns, n_rows), n_classes = subset.values.shape, plan.counts.shape[1]
     n_outputs = 1 if n_classes == 2 else n_classes
     size = n_outputs * (n_columns + 1)
-    if _slower(size, n_outputs, n_rows):
-        raise Declined
     design = np.ones((n_columns + 1, n_rows))
     design[:-1] = subset.values
     # Scaling a column is the same as weighting its penalty; the intercept absorbs the centring.
@@ -97,9 +95,11 @@ def _fit(
     return logits, state.coefficients.reshape(n_outputs, -1)
 
 
-def _slower(size: int, n_outputs: int, n_rows: int) -> bool:
-    """Whether the Hessian is so large that scikit-learn's L-BFGS wins."""
-    return False
+def _too_large(task: Task, n_columns: int, params: Params) -> bool:
+    """scikit-learn's L-BFGS needs no Hessian, so it wins when that is large."""
+    n_outputs = 1 if len(task.classes) == 2 else len(task.classes)
+    products = n_outputs * (n_outputs + 1) * (n_columns + 1) ** 2 / 4
+    return n_outputs * (n_columns + 1) > 160 or products > 2_500 * (1 + 1_000 / len(task.X))
 
 
 LOGISTIC = Family(
@@ -116,6 +116,7 @@ LOGISTIC = Family(
         "tol": real(0, 1e-4),
         "random_state": SEED,
     },
+    _too_large,
 )
 
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
 from swarmdx.core.jit import helper
-from swarmdx.fitness.algebra import add_scaled, bits_float, fill, float_bits
+from swarmdx.fitness.algebra import add_scaled, aligned, bits_float, fill, float_bits
+from swarmdx.fitness.kernels.distances import LANES, padded
 from swarmdx.fitness.kernels.gram import Gram, load_row
 
 _SLOT_BITS = 10
 _MOST_SLOTS = 2**_SLOT_BITS
 _SLOT_MASK = _MOST_SLOTS - 1
-_VECTOR = 64  # The working set fills whole vectors.
 _BLOCKED = np.float32(1e18)
 _MOST_ROUNDS = 20_000
 _STEPS_PER_SLOT = 100
@@ -31,6 +31,8 @@ class Problem(NamedTuple):
     highs: FloatArray
     margins: FloatArray
     diagonal: FloatArray
+    rise_urges: FloatArray
+    fall_urges: FloatArray
 
 
 class WorkingSet(NamedTuple):
@@ -44,28 +46,28 @@ class WorkingSet(NamedTuple):
     fall_bars: Array
     loaded: Array  # Whether the slot's row of `matrix` is filled.
     matrix: Array  # Flat, so that a small set lies close together.
-    champions: IntArray  # (2, lanes): the rows that most want to rise, and to fall
-    records: FloatArray  # (2, lanes): how much
+    champions: IntArray  # One for each lane of rows.
+    records: FloatArray
 
 
 def make_problem(n_rows: int) -> Problem:
-    return Problem(*np.empty((len(Problem._fields), n_rows)))
+    return Problem(*aligned((len(Problem._fields), padded(n_rows, LANES)))[:, :n_rows])
 
 
 def make_working_set(n_rows: int) -> WorkingSet:
-    size = min(_MOST_SLOTS, n_rows + -n_rows % _VECTOR)
-    residuals, diagonal, rise_bars, fall_bars = np.empty((4, size), np.float32)
+    size = min(_MOST_SLOTS, padded(n_rows, LANES))
+    residuals, diagonal, rise_bars, fall_bars = aligned((4, size), np.float32)
     return WorkingSet(
-        np.empty(size, np.uint32),
+        np.empty(size + 1, np.uint32),
         np.empty(size),
         residuals,
         diagonal,
         rise_bars,
         fall_bars,
         np.empty(size, bool),
-        np.empty(size * size, np.float32),
-        np.empty((2, _MOST_SLOTS // 4), np.intp),
-        np.empty((2, _MOST_SLOTS // 4)),
+        aligned((size * size,), np.float32),
+        aligned((_MOST_SLOTS // 2,), np.intp),
+        aligned((_MOST_SLOTS // 2,)),
     )
 
 
@@ -82,11 +84,11 @@ def solve(
         count, gap, bias = _choose_rows(problem, duals, work)
         if gap < tolerance:
             return bias
-        size = count + -count % _VECTOR
+        size = count + -count % LANES
         for slot in range(size):
             row = work.rows[slot] = work.rows[slot if slot < count else 0]
             work.duals[slot], work.diagonal[slot] = duals[row], problem.diagonal[row]
-            work.residuals[slot] = problem.signs[row] - problem.margins[row] - bias
+            work.residuals[slot] = problem.signs[row] - problem.margins[row] - bias + gap
             work.loaded[slot] = False
             _set_bars(problem, work, slot)
             if slot >= count:
@@ -105,40 +107,62 @@ def solve(
 def _choose_rows(problem: Problem, duals: FloatArray, work: WorkingSet) -> tuple[int, float, float]:
     """Fill `work.rows` with the free rows and the worst placed of the others.
 
-    Returns their count, the distance from the optimum, and the bias. The worst are the champions
-    of interleaved lanes of rows, which needs no sort and always includes the very worst.
+    Returns their count, the distance from the optimum, and the bias.
     """
-    n_free, free_total = 0, 0.0
+    n_free, free_total, top, bottom = 0, 0.0, -np.inf, np.inf
     for row in range(len(duals)):
+        residual = problem.signs[row] - problem.margins[row]
         free = (problem.lows[row] < duals[row]) & (duals[row] < problem.highs[row])
         n_free += free
-        free_total += free * (problem.signs[row] - problem.margins[row])
-    n_lanes = 32 if len(duals) < 2048 else 128
+        free_total += residual * free
+    centre = free_total / max(n_free, 1)
+    n_lanes, count = 32 if len(duals) < 2048 else 128, 0
     all_free = n_free + 2 * n_lanes <= _MOST_SLOTS
     if not all_free:
-        n_lanes = work.records.shape[1]
-    fill(work.records[0][:n_lanes], -np.inf)
-    fill(work.records[1][:n_lanes], -np.inf)
-    count, top, bottom = 0, -np.inf, np.inf
+        n_lanes = len(work.records)
     for row in range(len(duals)):
         residual = problem.signs[row] - problem.margins[row]
         rises, falls = duals[row] < problem.highs[row], duals[row] > problem.lows[row]
-        top = max(top, residual if rises else -np.inf)
-        bottom = min(bottom, residual if falls else np.inf)
-        if rises and falls and all_free:
-            work.rows[count] = row
+        # If the free rows are too many, they compete like the rest, each on one side.
+        rising = rises & (~falls | (~all_free & (residual >= centre)))
+        falling = falls & (~rises | (~all_free & (residual < centre)))
+        problem.rise_urges[row] = residual if rising else -np.inf
+        problem.fall_urges[row] = -residual if falling else -np.inf
+    for row in range(len(duals) if all_free else 0):
+        work.rows[count] = row
+        count += (problem.lows[row] < duals[row]) & (duals[row] < problem.highs[row])
+    for slot in range(count):
+        residual = problem.signs[work.rows[slot]] - problem.margins[work.rows[slot]]
+        top, bottom = max(top, residual), min(bottom, residual)
+    count, rise = _add_champions(problem.rise_urges, n_lanes, work, count)
+    count, fall = _add_champions(problem.fall_urges, n_lanes, work, count)
+    top, bottom = max(top, rise), min(bottom, -fall)
+    if n_free:
+        top, bottom = max(top, centre), min(bottom, centre)
+    return count, top - bottom, centre if n_free else (top + bottom) / 2
+
+
+@helper
+def _add_champions(
+    urges: FloatArray, n_lanes: int, work: WorkingSet, count: int
+) -> tuple[int, float]:
+    """Add the most urgent row of each interleaved lane: no sort, yet the very worst is among them.
+
+    Returns the new count and the greatest urge.
+    """
+    records, champions, greatest = work.records[:n_lanes], work.champions, -np.inf
+    fill(records, -np.inf)
+    for start in range(0, len(urges), n_lanes):
+        block = urges[start : start + n_lanes]
+        for lane in range(len(block)):
+            urge, record, champion = block[lane], records[lane], champions[lane]
+            champions[lane] = start + lane if urge > record else champion
+            records[lane] = urge if urge > record else record
+    for lane in range(n_lanes):
+        if records[lane] > -np.inf:
+            work.rows[count], greatest = champions[lane], max(greatest, records[lane])
             count += 1
-        elif rises or falls:
-            side = 1 if not rises or (falls and residual * n_free < free_total) else 0
-            lane, urge = row & (n_lanes - 1), residual * (1 - 2 * side)
-            if urge > work.records[side, lane]:
-                work.records[side, lane], work.champions[side, lane] = urge, row
-    for side in range(2):
-        for lane in range(n_lanes):
-            if work.records[side, lane] > -np.inf:
-                work.rows[count] = work.champions[side, lane]
-                count += 1
-    return count, top - bottom, free_total / n_free if n_free else (top + bottom) / 2
+    return count, greatest
 
 
 @helper
@@ -148,7 +172,7 @@ def _optimise(
     """Move pairs of the working set's duals until it is within `tolerance` of its own optimum."""
     residuals, diagonal = work.residuals[:size], work.diagonal
     rise_bars, fall_bars = work.rise_bars, work.fall_bars
-    riser = np.int32(-(2**31))
+    riser = np.int32(0)
     for slot in range(size):
         riser = max(riser, _bid(residuals[slot] - rise_bars[slot], slot))
     for _ in range(_STEPS_PER_SLOT * size):
@@ -160,7 +184,7 @@ def _optimise(
             gap = top - residuals[slot] - fall_bars[slot]
             gap = gap if gap > np.float32(0) else np.float32(0)
             gain = gap * gap / _curvature(own, diagonal[slot], row_i[slot])
-            faller = max(faller, np.int32(float_bits(gain) & ~_SLOT_MASK | slot))
+            faller = max(faller, _bid(gain, slot))
             widest = max(widest, float_bits(gap))
         if bits_float(widest) < tolerance:
             return
@@ -176,17 +200,17 @@ def _optimise(
         work.duals[j] = low if room_j - step <= slack else work.duals[j] - step
         _set_bars(problem, work, i)
         _set_bars(problem, work, j)
-        riser, length = np.int32(-(2**31)), np.float32(step)
+        # Only differences count, so keep the lowest residual near zero, and bids fine and positive.
+        riser, length, lowest = np.int32(0), np.float32(step), top - bits_float(widest)
         for slot in range(len(residuals)):
-            residuals[slot] -= length * (row_i[slot] - row_j[slot])
+            residuals[slot] -= length * (row_i[slot] - row_j[slot]) + lowest
             riser = max(riser, _bid(residuals[slot] - rise_bars[slot], slot))
 
 
 @helper
 def _bid(value: np.float32, slot: int) -> np.int32:
-    """An integer that sorts as `value` does, with `slot` in place of its last bits."""
-    bits = float_bits(value)
-    return np.int32((bits ^ (bits >> 31 & 0x7FFFFFFF)) & ~_SLOT_MASK | slot)
+    """An integer that sorts as a positive `value` does, with `slot` in place of its last bits."""
+    return np.int32(float_bits(value) & ~_SLOT_MASK | slot)
 
 
 @helper

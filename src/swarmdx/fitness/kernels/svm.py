@@ -15,13 +15,12 @@ from swarmdx.fitness.task import CACHE_BYTES, Declined, Plan, Subset, Task
 
 # Past this product of C and a typical kernel value, float32's rounding shows in the margins.
 _MOST_STIFFNESS = 3e4
+_FLAT = 30  # Tolerances.
 
 
 def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
     plan, n_rows, n_classes = task.plan, len(task.plan.y), len(task.classes)
     n_pairs = n_classes * (n_classes - 1) // 2
-    if 8 * n_pairs * n_rows > CACHE_BYTES:
-        raise Declined
     gram = _make_gram(task, subset, params)
     # Only the polynomial kernel changes when columns are shifted, as a scaler shifts them.
     shifts = np.zeros(subset.scales.shape)
@@ -40,15 +39,13 @@ def _make_gram(task: Task, subset: Subset, params: Params) -> Gram:
     points, name = as_points(subset.values), params["kernel"]
     n_rows, row_length = len(task.plan.y), points.shape[1]
     gammas = np.ones(len(subset.scales)) if name == "linear" else _gammas(task, subset, params)
-    # Distances are worth keeping if folds share them but not gamma, or if candidates share them.
-    shared_by_folds = not task.scaled and gammas[0] != gammas[-1]
-    if name in subset.memo:
-        distances = subset.memo[name]
-    elif shared_by_folds or subset.uses > 1:
-        n_keys = row_length * len(gammas) if task.scaled else n_rows
-        distances = subset.memo[name] = make_cache(n_keys, row_length)
-    else:
-        distances = make_cache(1, row_length)
+    # Distances are worth keeping if they all fit, and either candidates share them, or folds
+    # share them but not gamma. Otherwise reading them back costs more than computing them.
+    n_keys = row_length * len(gammas) if task.scaled else n_rows
+    shared = subset.uses > 1 or (not task.scaled and gammas[0] != gammas[-1] and len(points) > 16)
+    if shared and name not in subset.memo and 4 * n_keys * row_length <= CACHE_BYTES:
+        subset.memo[name] = make_cache(n_keys, row_length)
+    distances = subset.memo.get(name) or make_cache(1, row_length)
     return Gram(
         points,
         as_weights(subset.scales**-2),
@@ -93,6 +90,8 @@ SVM = Family(
         "decision_function_shape": one_of("ovr", "ovo"),
         "random_state": SEED,
     },
+    # Each pair of classes passes over all rows, where libsvm reads only their own.
+    lambda task, n_columns, params: len(task.classes) > 12,
 )
 
 
@@ -122,7 +121,7 @@ def _cross_validate(
                 if not _pose(plan, fold, first, second, costs[fold], problem) < _MOST_STIFFNESS:
                     return False
                 _make_feasible(problem, duals[pair])
-                bias = solve(gram, fold, problem, duals[pair], work, tolerance)
+                bias = _solve_afresh_if_flat(gram, fold, problem, duals[pair], work, tolerance)
                 if not abs(bias) < np.inf:
                     return False
                 for line in range(plan.starts[fold], plan.starts[fold + 1]):
@@ -133,6 +132,35 @@ def _cross_validate(
                         out[line, second if decision >= 0 else first] += 1
                 pair += 1
     return True
+
+
+@helper
+def _solve_afresh_if_flat(
+    gram: Gram, fold: int, problem: Problem, duals: FloatArray, work: WorkingSet, tolerance: float
+) -> float:
+    """Solve, and return the bias.
+
+    Where margins differ by little more than the tolerance, their order is an accident of the
+    starting point, and the last fold's duals have seen this fold's held-out labels. Such a
+    solution is found from zero, and is not passed on.
+    """
+    while True:
+        warm = dot(duals, duals) > 0
+        bias = solve(gram, fold, problem, duals, work, tolerance)
+        if _typical_spread(problem.margins) > _FLAT * tolerance:
+            return bias
+        fill(duals, 0.0)
+        if not warm:
+            return bias
+
+
+@helper
+def _typical_spread(margins: FloatArray) -> float:
+    """How much one margin differs from the next. Roots keep a few outliers from deciding it."""
+    roots = 0.0
+    for i in range(len(margins) - 1):
+        roots += np.sqrt(abs(margins[i + 1] - margins[i]))
+    return (roots / len(margins)) ** 2
 
 
 @helper

@@ -10,22 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmdx.core.arrays import Array, IntArray
-from swarmdx.core.jit import helper
+from swarmdx.core.jit import helper, inlined
+from swarmdx.fitness.algebra import float_bits
 from swarmdx.fitness.family import SEED, Params, Rule, either, one_of, real, whole
-from swarmdx.fitness.kernels.chance import below, make_states, uniform
+from swarmdx.fitness.kernels.chance import make_states
 from swarmdx.fitness.kernels.cuts import (
-    CONSTANT,
     FIELD,
     FIELD_MASK,
-    NO_CUT,
     Columns,
     Criterion,
     best_cut,
     order_columns,
-    random_cut,
     weigh_classes,
 )
-from swarmdx.fitness.task import Declined, Subset, Task
+from swarmdx.fitness.kernels.random_cuts import Table, best_random_cut, make_table
+from swarmdx.fitness.task import Subset, Task
 
 # A node is a line of integers: its rows' and passengers' ranges, its depth, its summed amounts.
 _START, _END, _FIRST, _LAST, _DEPTH, TOTAL = range(6)
@@ -40,7 +39,9 @@ TREE_RULES: dict[str, Rule] = {
 
 
 class Grower(NamedTuple):
+    values: Array  # (columns, rows), in float32 as scikit-learn's trees read them
     columns: Columns
+    table: Table
     criterion: Criterion
     max_depth: int
     min_split: int
@@ -48,7 +49,7 @@ class Grower(NamedTuple):
     random_cuts: bool
     boosting: bool
     chance: Array  # (folds, 1)
-    deck: IntArray  # Column numbers, shuffled as they are drawn.
+    deck: Array  # Column numbers, shuffled as they are drawn.
     rows: Array  # (2, rows): a node's lie in the half given by its depth's parity
     passengers: Array  # Likewise.
     waiting: IntArray  # A stack of nodes.
@@ -59,13 +60,14 @@ def make_grower(
     task: Task, subset: Subset, params: Params, *, random_cuts: bool, boosting: bool, by_class: bool
 ) -> Grower:
     (n_columns, n_rows), n_classes = subset.values.shape, len(task.classes)
-    if n_rows > FIELD_MASK or np.diff(task.plan.starts).max() > n_rows:
-        raise Declined
-    if Columns not in subset.memo:
+    if random_cuts not in subset.memo:
         # A scaler moves no row across a cut; it only spares large values from rounding.
-        values = subset.values if task.scaled else subset.values + subset.origins[:, None]
-        subset.memo[Columns] = order_columns(values.astype(np.float32))
-    columns: Columns = subset.memo[Columns]
+        exact = subset.values if task.scaled else subset.values + subset.origins[:, None]
+        values = exact.astype(np.float32) + np.float32(0)  # Adding zero clears the sign of -0.0.
+        # Each kind of cut reads its own layout; the other gets a token column.
+        ordered, tabled = (values[:1], values) if random_cuts else (values, values[:1])
+        subset.memo[random_cuts] = values, order_columns(ordered), make_table(tabled)
+    values, columns, table = subset.memo[random_cuts]
     n_levels, min_leaf = columns.floors.shape[1] + 1, int(params["min_samples_leaf"])
     criterion = Criterion(
         amounts=np.empty(n_rows, dtype=np.int64),
@@ -83,7 +85,9 @@ def make_grower(
     )
     seed = task.seed if params["random_state"] is None else int(params["random_state"])
     return Grower(
+        values,
         columns,
+        table,
         criterion,
         max_depth=int(params["max_depth"] or n_rows),
         min_split=max(int(params["min_samples_split"]), 2 * min_leaf),
@@ -91,12 +95,19 @@ def make_grower(
         random_cuts=random_cuts,
         boosting=boosting,
         chance=make_states(seed, len(task.plan.trains)),
-        deck=np.arange(n_columns),
+        deck=np.arange(n_columns, dtype=np.uint32),
         rows=np.empty((2, n_rows + 1), dtype=np.uint32),
-        passengers=np.empty((2, 2 * n_rows), dtype=np.uint32),
+        passengers=np.empty((2, n_rows + 1), dtype=np.uint32),
         waiting=np.empty((n_rows + 1, TOTAL + 1), dtype=np.int64),
         leaves=np.empty((n_rows, TOTAL + 1), dtype=np.int64),
     )
+
+
+def too_large(task: Task, n_columns: int, params: Params) -> bool:
+    """Whether rows overflow an amount's field, or the trees would read few of the columns."""
+    n_trees = len(task.plan.trains) * int(params.get("n_estimators", 1))
+    n_read = n_trees * _columns_tried(params["max_features"], n_columns)
+    return len(task.X) > FIELD_MASK or (n_columns > 32 and n_read < n_columns)
 
 
 def _columns_tried(max_features: str | float | None, n_columns: int) -> int:
@@ -122,11 +133,11 @@ def grow(grower: Grower, fold: int, n_rows: int, n_passengers: int) -> int:
         if last > first or grower.boosting:
             side = depth & 1
             rows = grower.rows[side][start:end]
-            column, threshold = -1, 0.0
+            column, threshold = -1, np.float32(0)
             if depth < grower.max_depth and end - start >= grower.min_split:
                 column, threshold = _choose_cut(grower, grower.chance[fold], rows, total)
             if column >= 0:
-                values, amounts = grower.columns.values[column], criterion.amounts
+                values, amounts = grower.values[column], criterion.amounts
                 parted = grower.rows[1 - side][start:end]
                 n_left, left = _part(values, threshold, amounts, rows, parted)
                 riders, parted = (
@@ -155,47 +166,39 @@ def leaf_ranges(leaf: IntArray) -> tuple[int, int, int, int, int]:
     return leaf[_DEPTH] & 1, leaf[_START], leaf[_END], leaf[_FIRST], leaf[_LAST]
 
 
-@helper
-def _choose_cut(grower: Grower, chance: Array, rows: Array, total: int) -> tuple[int, float]:
+@inlined
+def _choose_cut(grower: Grower, chance: Array, rows: Array, total: int) -> tuple[int, np.float32]:
     """The column and threshold to cut at; the column is -1 if the node should be a leaf."""
     criterion, deck = grower.criterion, grower.deck
     if criterion.by_class:
         if weigh_classes(rows, criterion) == 1:
-            return -1, 0.0
+            return -1, np.float32(0)
     elif not grower.boosting and not 0 < total >> 2 * FIELD < (total >> FIELD & FIELD_MASK):
-        return -1, 0.0
-    best, best_column, best_threshold, any_varies = NO_CUT, -1, 0.0, False
-    for tried in range(len(deck)):
-        # As in scikit-learn, constant columns count as tried, but one that varies must be found.
-        if tried >= grower.n_tried and any_varies:
-            break
-        drawn = tried + below(chance, len(deck) - tried)
-        column = deck[drawn]
-        deck[drawn], deck[tried] = deck[tried], column
-        if grower.random_cuts:
-            values = grower.columns.values[column]
-            gain, threshold = random_cut(values, uniform(chance), rows, total, criterion)
-        else:
-            gain, threshold = best_cut(grower.columns, column, rows, total, criterion)
-        any_varies |= gain != CONSTANT
-        if gain > best:
-            best, best_column, best_threshold = gain, column, threshold
-    return best_column, best_threshold
+        return -1, np.float32(0)
+    if grower.random_cuts:
+        return best_random_cut(grower.table, deck, grower.n_tried, chance, rows, total, criterion)
+    return best_cut(grower.columns, deck, grower.n_tried, chance, rows, total, criterion)
 
 
 @helper
 def _part(
-    values: Array, threshold: float, amounts: IntArray, rows: Array, parted: Array
+    values: Array, threshold: np.float32, amounts: IntArray, rows: Array, parted: Array
 ) -> tuple[int, int]:
-    """Copy rows to either end of `parted`, without a branch. Returns the left's count and amount."""
-    n_left = left = 0
-    for i in range(len(rows)):
-        row = rows[i]
-        goes_left = values[row] <= threshold
-        parted[np.uint64(n_left)] = parted[np.uint64(len(rows) - 1 - i + n_left)] = row
-        n_left += goes_left
-        left += amounts[row] * goes_left
-    return n_left, left
+    """Copy distinct rows to either end of `parted`. Returns the left's count and amount."""
+    if not len(rows):
+        return 0, 0
+    i, last, front, back, left = 0, rows[-1], 0, len(rows) - 1, 0
+    while True:  # Not counted, so not unrolled: most nodes are small.
+        row = rows[np.uint64(i)]
+        # All ones or all zeros. From a comparison, LLVM would make an unpredictable branch.
+        goes_right = np.int64(float_bits(threshold - values[row]) >> 31)
+        parted[np.uint64(front)] = parted[np.uint64(back)] = row
+        front += 1 + goes_right
+        back += goes_right
+        left += amounts[row] & ~goes_right
+        if row == last:
+            return front, left
+        i += 1
 
 
 @helper

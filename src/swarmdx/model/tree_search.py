@@ -107,7 +107,7 @@ class Sieve:
             splits = trees.columns == column
             cuts, places = np.unique(trees.thresholds[splits], return_inverse=True)
             table = np.zeros((len(cuts) + 1, len(shifts), len(layouts)), word)
-            np.bitwise_or.at(table, (places + 1, slice(None), owners[splits]), cleared[splits])
+            np.bitwise_or.at(table.swapaxes(1, 2), (places + 1, owners[splits]), cleared[splits])
             self.tables.append((column, cuts, np.bitwise_or.accumulate(table, axis=0)))
 
     def total(self, matrix: FloatArray) -> FloatArray:

@@ -97,4 +97,5 @@ def _hull_candidates(padded: BoolArray) -> FloatArray:
     for step in directions(3) @ padded.strides:
         places = places[~(flat[places + step] & flat[places - step])]
     voxel, face = (~flat[places[:, None] + _FACES @ padded.strides]).nonzero()
-    return np.transpose(np.unravel_index(places[voxel], padded.shape)) + _FACES[face] / 2
+    centres = np.transpose(np.unravel_index(places[voxel], padded.shape))
+    return np.asarray(centres + _FACES[face] / 2)

@@ -20,6 +20,7 @@ _TAGS = [
     *("SOPClassUID", "Modality", "ImageType", "Rows", "PatientID", "StudyInstanceUID"),
     *("SeriesInstanceUID", "ImagePositionPatient", "ImageOrientationPatient"),
 ]
+_NOT_SCANS = ("LOCALIZER", "SCREEN SAVE")
 # Anonymisers give every patient one of these.
 _PLACEHOLDER_IDS = {"", "0", "anon", "anonymous", "anonymized", "anonymised", "none", "unknown"}
 # Positions are stored rounded, so a slice may stray by this share of the step.
@@ -42,7 +43,7 @@ def parsing(path: Path) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception:
-        raise InputError(f"{path.name} is not a sound DICOM file. Export it again.") from None
+        raise InputError(f"{path.name} is damaged, or is not DICOM. Export it again.") from None
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -54,30 +55,42 @@ def read_header(path: Path) -> dict[str, Any]:
         header["image"] = "Rows" in header if kind is None else "Image Storage" in kind.name
         if kind is None and not header["image"]:
             raise ValueError
+        header["image"] &= not any(word in header.get("ImageType", ()) for word in _NOT_SCANS)
     return header
+
+
+def require_pixels(path: Path) -> None:
+    """ITK can loop for ever on compressed pixels that are cut off."""
+    with parsing(path):
+        if "PixelData" not in pydicom.dcmread(path, defer_size=256, force=True):
+            raise InputError(f"{path.name} holds no whole image: it is damaged, or is not a scan.")
 
 
 def find_series(files: Sequence[Path]) -> list[Series]:
     """The images among one folder's DICOM files.
 
-    Contours, reports, indexes and scout views are passed over. A damaged file stands alone, so that
-    reading it fails by name.
+    Contours, reports, indexes, scout views and screenshots are passed over. A damaged file joins
+    the folder's series, if it has just one, so that the series is not measured in part.
     """
-    members, owners = defaultdict(list), {}
+    members: dict[str | Path, list[Path]] = defaultdict(list)
+    owners = {}
     for path in files:
         try:
             header = read_header(path)
         except InputError:
             header = {"image": True}
-        scout = "LOCALIZER" in header.get("ImageType", ()) and len(files) > 1
-        if header["image"] and not scout:
-            key = str(header.get("SeriesInstanceUID") or path)
+        if header["image"]:
+            key = str(header.get("SeriesInstanceUID", "")) or path
             patient = str(header.get("PatientID", "")).strip()
             members[key].append(path)
             owners[key] = (
                 None if patient.casefold() in _PLACEHOLDER_IDS else patient,
                 str(header.get("StudyInstanceUID", "")) or None,
             )
+    stacks = [paths for paths in members.values() if len(paths) > 1]
+    if len(stacks) == 1:
+        for stray in [key for key in members if isinstance(key, Path)]:
+            stacks[0] += members.pop(stray)
     return [Series(tuple(paths), *owners[key]) for key, paths in members.items()]
 
 

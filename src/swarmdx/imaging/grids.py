@@ -1,18 +1,16 @@
 """Boxes and resampling on arrays of any dimension."""
 
+from typing import Any
+
 import numpy as np
 
-from swarmdx.core.arrays import Array, BoolArray, FloatArray
+from swarmdx.core.arrays import Array, FloatArray
 
 
-def bounding_box(region: BoolArray) -> tuple[slice, ...]:
-    box = []
-    # Each axis is searched only within the bounds of those before it.
-    for axis in range(region.ndim):
-        others = tuple(other for other in range(region.ndim) if other != axis)
-        filled = region[tuple(box)].any(axis=others).nonzero()[0]
-        box.append(slice(int(filled[0]), int(filled[-1]) + 1))
-    return tuple(box)
+def bounding_box(region: Any) -> tuple[slice, ...]:
+    filled = region.reshape(len(region), -1).any(axis=1).nonzero()[0]
+    side = slice(int(filled[0]), int(filled[-1]) + 1)
+    return (side, *bounding_box(region[side].any(axis=0))) if region.ndim > 1 else (side,)
 
 
 def box_around(centre: Array, reach: Array) -> tuple[slice, ...]:

@@ -14,7 +14,8 @@ def grey_levels(values: FloatArray) -> IntArray:
     low, high = values.min(), values.max()
     if low == high:
         return np.ones(len(values), dtype=np.intp)
-    return np.minimum((N_LEVELS * (values - low) / (high - low)).astype(np.intp) + 1, N_LEVELS)
+    bins: IntArray = (N_LEVELS * (values - low) / (high - low)).astype(np.intp)
+    return np.minimum(bins + 1, N_LEVELS)
 
 
 def ratio(numerator: float, denominator: float, undefined: float = 0.0) -> float:

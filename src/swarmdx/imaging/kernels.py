@@ -1,6 +1,7 @@
 """The 3-D tallies of `counting` as compiled loops, for extractions long enough to repay compiling.
 
-They are all in this file, because numba's cache misses a change in another.
+They are all in this file, because numba's cache misses a change in another. Hot indices are
+unsigned, which spares the test for counting from the end.
 """
 
 import math
@@ -22,17 +23,16 @@ def geometry(image: FloatArray, region: BoolArray, spacing: FloatArray) -> Geome
     padded, cases, layers, scatter, pull = _scan_cubes(image, region, spacing)
     points = _hull_candidates(padded, directions(3))
     return Geometry(
-        cases, layers, scatter, pull, *_measure_hull(points, _hull(points), spacing / 2)
+        cases, layers, scatter, pull, *_measure_hull(points, *_hull(points), spacing / 2)
     )
 
 
 def resampled_texture(
     image: FloatArray, region: BoolArray, spacing: FloatArray, step: float
 ) -> Texture:
-    coverage = region.astype(float)
-    for size, old_step in zip(region.shape, spacing.tolist(), strict=True):
-        grid = grid_along(size, old_step, step)
-        image, coverage = _resample_first(image, *grid), _resample_first(coverage, *grid)
+    sides = zip(region.shape, spacing.tolist(), strict=True)
+    grids = np.array([grid_along(size, old_step, step) for size, old_step in sides])
+    image, coverage = _resample(image, grids), _resample(region.astype(float), grids)
     pairs, runs = _count_neighbours(
         _grey_levels(image, coverage, N_LEVELS), directions(3), N_LEVELS
     )
@@ -53,16 +53,22 @@ def _scan_cubes(
     depth, rows, columns = region.shape
     padded = np.zeros((depth + 2, rows + 2, columns + 2), np.uint8)
     # Sums of the products of 1, z, y, x and the value, two at a time.
-    sums, terms = np.zeros((4, 5)), np.ones(5)
+    sums = np.zeros((4, 5))
     for z in range(depth):
         for y in range(rows):
+            count, along, squares, total, moment = 0.0, 0.0, 0.0, 0.0, 0.0
             for x in range(columns):
                 if region[z, y, x]:
                     padded[z + 1, y + 1, x + 1] = 1
-                    terms[1], terms[2], terms[3], terms[4] = z, y, x, image[z, y, x]
-                    for i in range(4):
-                        for j in range(5):
-                            sums[i, j] += terms[i] * terms[j]
+                    count, along, squares = count + 1, along + x, squares + x * x
+                    total, moment = total + image[z, y, x], moment + x * image[z, y, x]
+            row = (count, z * count, y * count, along, total)
+            for j in range(5):
+                sums[0, j] += row[j]
+                sums[1, j] += z * row[j]
+                sums[2, j] += y * row[j]
+            for j, term in enumerate((along, z * along, y * along, squares, moment)):
+                sums[3, j] += term
     scatter, pull = np.zeros((3, 3)), np.zeros(3)
     for i in range(3):
         mean = sums[0, i + 1] / sums[0, 0]
@@ -114,64 +120,74 @@ def _hull_candidates(padded: Array, ways: IntArray) -> IntArray:
 
 
 @_kernel
-def _hull(points: IntArray) -> IntArray:
-    """Adds one point at a time, in exact integers. Gives each face's corners and its plane."""
-    faces = np.zeros((2 * len(points) + 4, 7), np.intp)
-    edges = np.zeros((3 * len(faces), 2), np.intp)
-    count = 0
-    for a, b, c in ((0, 1, 2), (0, 2, 3), (0, 3, 1), (1, 3, 2)):
-        _set_face(faces, count, points, a, b, c)
-        count += 1
-    for new in range(4, len(points)):
+def _hull(points: IntArray) -> tuple[IntArray, FloatArray]:
+    """Adds one point at a time. Gives each face's corners, and its plane as a column.
+
+    The planes are whole numbers, which floats hold exactly and test quickly.
+    """
+    faces, planes = np.zeros((2 * len(points), 3), np.intp), np.zeros((4, 2 * len(points)))
+    edges, heights = np.zeros((3 * len(faces), 2), np.intp), np.zeros(len(faces))
+    for face, corners in enumerate(((0, 1, 2), (0, 2, 3), (0, 3, 1), (1, 3, 2))):
+        faces[face, 0], faces[face, 1], faces[face, 2] = corners
+    count, ready = 4, 0
+    for new in range(4, len(points) + 1):
+        for face in range(ready, count):
+            a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+            planes[3, face] = 0
+            for k, i, j in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+                normal = (points[b, i] - points[a, i]) * (points[c, j] - points[a, j])
+                normal -= (points[b, j] - points[a, j]) * (points[c, i] - points[a, i])
+                planes[k, face] = normal
+                planes[3, face] += normal * points[a, k]
+        if new == len(points):
+            break
         z, y, x = points[new, 0], points[new, 1], points[new, 2]
-        n_edges = 0
-        for face in range(count - 1, -1, -1):
-            if faces[face, 3] * z + faces[face, 4] * y + faces[face, 5] * x > faces[face, 6]:
-                for k in range(3):
-                    edges[n_edges, 0], edges[n_edges, 1] = faces[face, k], faces[face, (k + 1) % 3]
-                    n_edges += 1
+        n_edges, n_seen = 0, 0
+        for k in range(count):
+            heights[k] = planes[0, k] * z + planes[1, k] * y + planes[2, k] * x - planes[3, k]
+            n_seen += heights[k] > 0
+        face = count
+        while n_edges < 3 * n_seen:
+            face -= 1
+            if heights[face] > 0:
                 count -= 1
-                for k in range(7):
+                for k in range(3):
+                    edges[n_edges, 0], edges[n_edges, 1] = faces[face, k], faces[face, k - 2]
+                    n_edges += 1
+                for k in range(3):
                     faces[face, k] = faces[count, k]
+                for k in range(4):
+                    planes[k, face] = planes[k, count]
+        ready = count
         # The edges that only one removed face had are the rim of the hole.
         for one in range(n_edges):
             for other in range(n_edges):
                 if edges[one, 0] == edges[other, 1] and edges[one, 1] == edges[other, 0]:
                     break
             else:
-                _set_face(faces, count, points, edges[one, 0], edges[one, 1], new)
+                faces[count, 0], faces[count, 1] = edges[one, 0], edges[one, 1]
+                faces[count, 2] = new
                 count += 1
-    return faces[:count]
-
-
-@_kernel
-def _set_face(faces: IntArray, face: int, points: IntArray, a: int, b: int, c: int) -> None:
-    faces[face, 0], faces[face, 1], faces[face, 2], faces[face, 6] = a, b, c, 0
-    for k in range(3):
-        i, j = (k + 1) % 3, (k + 2) % 3
-        normal = (points[b, i] - points[a, i]) * (points[c, j] - points[a, j])
-        normal -= (points[b, j] - points[a, j]) * (points[c, i] - points[a, i])
-        faces[face, 3 + k] = normal
-        faces[face, 6] += normal * points[a, k]
+    return faces[:count], planes
 
 
 @_kernel
 def _measure_hull(
-    points: IntArray, faces: IntArray, unit: FloatArray
+    points: IntArray, faces: IntArray, planes: FloatArray, unit: FloatArray
 ) -> tuple[float, float, float]:
-    area, volume, widest = 0.0, 0, 0.0
+    area, volume, widest = 0.0, 0.0, 0.0
     used, corners, count = np.zeros(len(points), np.intp), np.zeros((len(points), 3)), 0
     for face in range(len(faces)):
         square = 0.0
         for k in range(3):
-            square += (faces[face, 3 + k] / unit[k]) ** 2
+            square += (planes[k, face] / unit[k]) ** 2
             if not used[faces[face, k]]:
                 used[faces[face, k]] = 1
                 for axis in range(3):
                     corners[count, axis] = points[faces[face, k], axis] * unit[axis]
                 count += 1
         area += math.sqrt(square) / 2
-        volume += faces[face, 6]
+        volume += planes[3, face]
     for one in range(count):
         for other in range(one):
             square = 0.0
@@ -183,17 +199,28 @@ def _measure_hull(
 
 
 @_kernel
-def _resample_first(array: FloatArray, count: int, first: float, scale: float) -> FloatArray:
-    """The first axis is resampled and becomes the last, so that each takes its turn."""
-    size, rows, columns = array.shape
-    result = np.empty((rows, columns, count))
-    for new in range(count):
-        place = min(max(first + scale * new, 0.0), size - 1.0)
-        below = int(place)
-        above, share = min(below + 1, size - 1), place - below
-        for y in range(rows):
-            for x in range(columns):
-                result[y, x, new] = (1 - share) * array[below, y, x] + share * array[above, y, x]
+def _resample(array: FloatArray, grids: FloatArray) -> FloatArray:
+    """Each row of `grids` is what `grid_along` gives for an axis."""
+    counts = int(grids[0, 0]), int(grids[1, 0]), int(grids[2, 0])
+    ends, shares = np.zeros((3, max(counts), 2), np.uintp), np.zeros((3, max(counts)))
+    for axis in range(3):
+        last = array.shape[axis] - 1
+        for new in range(counts[axis]):
+            place = min(max(grids[axis, 1] + grids[axis, 2] * new, 0.0), last)
+            ends[axis, new, 0], ends[axis, new, 1] = int(place), min(int(place) + 1, last)
+            shares[axis, new] = place - int(place)
+    result, line = np.empty(counts), np.empty(array.shape[2])
+    for z in range(counts[0]):
+        below, above, up = ends[0, z, 0], ends[0, z, 1], shares[0, z]
+        for y in range(counts[1]):
+            front, back, along = ends[1, y, 0], ends[1, y, 1], shares[1, y]
+            for x in range(len(line)):
+                near = (1 - up) * array[below, front, x] + up * array[above, front, x]
+                far = (1 - up) * array[below, back, x] + up * array[above, back, x]
+                line[x] = (1 - along) * near + along * far
+            for x in range(counts[2]):
+                left, right = line[ends[2, x, 0]], line[ends[2, x, 1]]
+                result[z, y, x] = left + shares[2, x] * (right - left)
     return result
 
 
@@ -227,20 +254,20 @@ def _count_neighbours(levels: Array, ways: IntArray, n_levels: int) -> tuple[Arr
         places[count] = place
         count += flat[place] > 0
     pairs = np.zeros((len(ways), n_levels + 1, n_levels + 1), np.int32)
-    runs, longest = np.zeros((len(ways), max(depth, rows, columns), n_levels), np.int32), 1
+    runs, longest = np.zeros((len(ways), max(depth, rows, columns), n_levels + 1), np.int32), 1
     for way in range(len(ways)):
         step = (ways[way, 0] * rows + ways[way, 1]) * columns + ways[way, 2]
         for place in places[:count]:
-            level, ahead = flat[place], flat[place + step]
+            level, ahead = flat[np.uintp(place)], flat[np.uintp(place + step)]
             pairs[way, level, ahead] += 1
-            if flat[place - step] != level:
+            if flat[np.uintp(place - step)] != level:
                 length = 1
                 while ahead == level:
                     length += 1
-                    ahead = flat[place + length * step]
-                runs[way, length - 1, level - 1] += 1
+                    ahead = flat[np.uintp(place + length * step)]
+                runs[way, np.uintp(length - 1), level] += 1
                 longest = max(longest, length)
-    return pairs, runs[:, :longest]
+    return pairs, runs[:, :longest, 1:]
 
 
 @_kernel

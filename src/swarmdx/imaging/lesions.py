@@ -78,7 +78,8 @@ def _locate(place: tuple[float, ...], scan: Scan) -> FloatArray:
 
 def _search_lungs(scan: Scan) -> FloatArray:
     """The middle of the best region that the 2-D pipeline finds on any slice."""
-    best, point = 0.0, (np.array(scan.values.shape) - 1) / 2
+    best = 0.0
+    point: FloatArray = (np.array(scan.values.shape) - 1) / 2
     for depth in range(0, len(scan.values), max(1, round(_SEARCH_STEP_MM / scan.spacing[0]))):
         image = normalise(scan.values[depth], scan.hounsfield)
         stages = outline_stages(image, float(scan.spacing[2]), None, lungs=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.names import display_name, name_key
+from swarmdx.tables.columns import words
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.reading import open_table, read_whole
 from swarmdx.tables.values import Kind
@@ -27,23 +28,25 @@ class Row(NamedTuple):
 def is_manifest(path: Path) -> bool:
     try:
         with open_table(path, DataOptions(), whole=False) as source:
-            keys = set(map(name_key, source.names))
+            keys = set(map(_key, source.names))
     except InputError:
         # Whoever reads it as a table will say what is wrong, with the user's options in hand.
         return False
-    return "image" in keys and not any(key.startswith("ct_") for key in keys)
+    return "image" in keys and not any(name.startswith("ct_") for name in source.names)
 
 
 def read_manifest(path: Path) -> tuple[list[Row], pd.DataFrame]:
     """The rows, with paths taken from the manifest's folder, and the columns to carry through."""
     options = DataOptions()
     with open_table(path, options) as source:
-        own = {name: name_key(name) for name in source.names if name_key(name) in _TEXT + _POINT}
+        own = {name: _key(name) for name in source.names if _key(name) in _TEXT + _POINT}
         if "image" not in own.values():
             raise InputError(
                 f"A manifest needs a column named 'image'; {path.name} has "
                 f"{list_names(source.names)}."
             )
+        if len(set(own.values())) < len(own):
+            raise InputError(f"Two of the columns {list_names(own)} mean the same. Remove one.")
         if reserved := [name for name in source.names if name_key(name).startswith(_RESERVED)]:
             raise InputError(
                 f"Names that begin with 'ct_' or 'swarmdx_' are kept for extracted columns. Rename "
@@ -63,6 +66,11 @@ def read_manifest(path: Path) -> tuple[list[Row], pd.DataFrame]:
         )
     ]
     return rows, frame[["image", *frame.columns.drop("image")]]
+
+
+def _key(name: str) -> str:
+    """`Point X` is point_x, and `mask_path` is mask."""
+    return "_".join(words(name)).removesuffix("_path").removesuffix("_file")
 
 
 def _cells(frame: pd.DataFrame, column: str) -> list[str | None]:

@@ -46,7 +46,7 @@ def _cases() -> _Cases:
     normals = np.cross(b - a, c - a) / 2
     distinct, kind = np.unique(abs(normals), axis=0, return_inverse=True)
     triangles = np.zeros((256, len(distinct)))
-    np.add.at(triangles, (codes, kind.ravel()), 1)
+    np.add.at(triangles, (np.array(codes), kind.ravel()), 1)
     flux = np.bincount(codes, normals[:, 0], minlength=256)
     moment = np.bincount(codes, normals[:, 0] * (a + b + c)[:, 0] / 3, minlength=256)
     return _Cases(distinct, triangles, flux.astype(float), moment.astype(float))

@@ -61,7 +61,8 @@ def read_nifti(path: Path, check_size: Callable[[list[int]], None]) -> tuple[Arr
     if math.isfinite(slope) and slope != 0 and (slope, intercept) != (1, 0):
         values = values * np.float32(slope) + np.float32(intercept)
     scale = _MILLIMETRES.get(int(header["units"]) & 7, 1.0)
-    return values.astype(values.dtype.newbyteorder("="), copy=False), scale * _affine(header)
+    affine: FloatArray = scale * _affine(header)
+    return values.astype(values.dtype.newbyteorder("="), copy=False), affine
 
 
 def _affine(header: np.void) -> FloatArray:
@@ -70,7 +71,7 @@ def _affine(header: np.void) -> FloatArray:
     handedness, *sides = header["pixdim"][:4].tolist()
     spacing = np.array([abs(side) or 1.0 for side in sides])
     if header["qform"] <= 0:
-        return np.eye(3, 4) * spacing[:, None]
+        return np.asarray(np.eye(3, 4) * spacing[:, None])
     vector = header["quaternion"].astype(float)
     # The standard's own code takes a smaller remainder as rounding in a half turn.
     remainder = 1 - vector @ vector

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps, ImageSequence
 from swarmdx.core.arrays import Array, FloatArray
 from swarmdx.core.errors import InputError
 from swarmdx.imaging import dicom
-from swarmdx.imaging.formats import is_nifti, is_picture
+from swarmdx.imaging.formats import is_image, is_nifti, is_picture
 from swarmdx.imaging.nifti import read_nifti
 
 MAX_VOXELS = 2**30
@@ -25,6 +25,8 @@ _LIMITS = f"the limits are {MAX_VOXELS:,} values, and {MAX_SLICE_PIXELS:,} pixel
 
 def read_pixels(path: Path, copies: int = 1) -> tuple[Array, FloatArray | None]:
     """A picture has no matrix. `copies` is the count of files like this one in its series."""
+    if not is_image(path):
+        raise InputError(f"{path.name} is not DICOM, NIfTI, NRRD, PNG, JPEG or TIFF. Convert it.")
     try:
         if is_picture(path):
             return _read_picture(path), None
@@ -38,8 +40,7 @@ def read_pixels(path: Path, copies: int = 1) -> tuple[Array, FloatArray | None]:
     # The libraries' own messages can quote DICOM tags.
     except (EOFError, OSError, RuntimeError, SyntaxError, TypeError, ValueError, Warning):
         raise InputError(
-            f"{path.name} cannot be read: it is damaged, or is not DICOM, NIfTI-1, NRRD, PNG, "
-            "JPEG or TIFF. Export it again."
+            f"{path.name} is damaged, or is not what its name says. Export it again."
         ) from None
 
 
@@ -68,7 +69,7 @@ def _check_size(sizes: Sequence[int], copies: int = 1) -> None:
 
 def _read_picture(path: Path) -> Array:
     """By Pillow, because ITK reads a cut-off JPEG or TIFF without an error."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(action="ignore"):
         # Pillow only warns of a TIFF whose later pages are cut off.
         warnings.filterwarnings(
             "error", module=r"PIL\.TiffImagePlugin", message="(?i).*(corrupt|trunc)"
@@ -91,7 +92,10 @@ def _read_with_itk(path: Path, copies: int) -> tuple[Array, FloatArray]:
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
-    reader.SetImageIO("NrrdImageIO" if path.suffix.lower() == ".nrrd" else "GDCMImageIO")
+    is_nrrd = path.suffix.lower() == ".nrrd"
+    reader.SetImageIO("NrrdImageIO" if is_nrrd else "GDCMImageIO")
+    if not is_nrrd:
+        dicom.require_pixels(path)
     reader.ReadImageInformation()
     if reader.GetNumberOfComponents() > 1:
         raise InputError("The image has several values to a voxel, as colour has. Save it as grey.")

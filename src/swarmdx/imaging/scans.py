@@ -59,10 +59,9 @@ def read_scan(files: Sequence[Path]) -> Scan:
     low, high = float(values.min()), float(values.max())
     if not math.isfinite(high - low):
         raise InputError("The image holds NaN or infinite values. Fill them in, and save it again.")
+    hounsfield = low < 0 and high - low >= _LEAST_HOUNSFIELD_RANGE
     if is_dicom(first):
-        hounsfield = dicom.read_header(first).get("Modality") == "CT"
-    else:
-        hounsfield = low < 0 and high - low >= _LEAST_HOUNSFIELD_RANGE
+        hounsfield &= dicom.read_header(first).get("Modality", "CT") == "CT"
     if affine is None:
         return Scan(values, np.eye(3)[::-1], np.zeros(3), hounsfield, placed=False)
     scan = Scan(values, affine.T[2::-1], affine[:, 3], hounsfield)

@@ -43,7 +43,8 @@ def solid_shape_features(
     moments = np.linalg.eigvalsh(geometry.scatter / max(count - 1, 1)).tolist()
     # Semi-axes. A region one slice deep has a least moment of 0, give or take rounding.
     c, b, a = (2 * math.sqrt(moment) if moment > 1e-9 else 0.0 for moment in moments)
-    ellipsoid_area = 4 * math.pi * float(elliprg((a * b) ** 2, (a * c) ** 2, (b * c) ** 2))
+    # The sum of IBSI's Legendre series, which is not quite the ellipsoid's true area.
+    ellipsoid_area = 4 * math.pi * b * float(elliprg(a**2, b**2, c**2))
     depth, height, width = (spacing * box).tolist()
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
     return {

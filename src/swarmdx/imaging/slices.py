@@ -128,5 +128,5 @@ def _nearest(region: BoolArray, point: Array) -> Array:
 def _fallback_disk(field: BoolArray, centre: Array | None) -> BoolArray:
     allowed = field if field.any() else ~field
     row, column = _nearest(allowed, np.argwhere(allowed).mean(axis=0) if centre is None else centre)
-    rows, columns = np.indices(field.shape, sparse=True)
+    rows, columns = np.indices(field.shape)
     return np.asarray(np.hypot(rows - row, columns - column) <= _FALLBACK_RADIUS)

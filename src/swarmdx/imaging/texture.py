@@ -52,7 +52,7 @@ def _difference_weights(top_level: int) -> FloatArray:
 @cache
 def _emphases(count: int) -> FloatArray:
     """The powers 0, 1, 2 and -2 of the numbers from 1 to `count`."""
-    return np.arange(1.0, count + 1) ** np.array([[0], [1], [2], [-2]])
+    return np.array([np.arange(1.0, count + 1) ** power for power in (0, 1, 2, -2)])
 
 
 def _pair_features(pairs: Pairs, top_level: int) -> dict[str, FloatArray]:

@@ -124,7 +124,7 @@ def _fit_surface(lengths: FloatArray, ended: BoolArray) -> FloatArray:
     """The log radius as a quadratic in the direction, by reweighted ridge regression."""
     terms, target = _terms(_RAYS), np.log(lengths)
     penalty = np.diag([0.0] + [_ROUNDNESS] * (terms.shape[1] - 1))
-    surface = np.zeros(terms.shape[1])
+    surface: Array = np.zeros(terms.shape[1])
     surface[0] = np.median(target[ended] if ended.any() else target)
     for _ in range(5):
         excess = np.maximum(target - terms @ surface, 0)

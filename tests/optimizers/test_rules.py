@@ -11,7 +11,7 @@ from swarmdx.optimizers.apso import step_factors
 from swarmdx.optimizers.base import Optimizer
 from swarmdx.optimizers.catalogue import get_optimizer
 from swarmdx.optimizers.cs_bgwo import balance
-from swarmdx.optimizers.cuckoo import mantegna_sigma
+from swarmdx.optimizers.cuckoo import _normals, mantegna_sigma
 from swarmdx.optimizers.de import DE, _choices
 from swarmdx.optimizers.firefly import sweep
 from swarmdx.optimizers.ga import GA, breed
@@ -130,3 +130,8 @@ def test_an_optimizer_of_the_users_own():
 def test_an_unknown_optimizer_is_named(optimizer, message):
     with pytest.raises(InputError, match=message):
         get_optimizer(optimizer)
+
+
+def test_the_cuckoos_normal_draws_are_normal():
+    draws = _normals(Run(PSO(), Cube(1), 1, seed=0), (3, 7001))
+    assert kstest(draws.ravel(), "norm").pvalue > 0.01

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmdx.core.arrays import FloatArray
+from swarmdx.core.arrays import Array, FloatArray
 from swarmdx.optimizers.base import Members, Optimizer, Steps, first_members
 from swarmdx.optimizers.run import Run
 
@@ -22,10 +22,9 @@ class Cuckoo(Optimizer):
         nests = yield from first_members(run, n)
         scale = self.step_size * mantegna_sigma(self.levy_exponent)
         while True:
-            u, v, z = run.rng.standard_normal((3, *nests.x.shape))
-            flight = np.power(np.abs(v, out=v), -1 / self.levy_exponent, out=v)
-            for factor in (u, z, scale, nests.x - run.best):
-                flight *= factor
+            u, v, z = _normals(run, (3, *nests.x.shape))
+            flight = nests.x - run.best
+            flight *= scale * u * z * np.maximum(np.abs(v), 1e-9) ** (-1 / self.levy_exponent)
             yield from _try(nests, nests.x + flight)
 
             pairs = run.pick(nests.x, run.uniform(2, n).argsort().reshape(run.swarms, 2 * n))
@@ -33,6 +32,14 @@ class Cuckoo(Optimizer):
             step *= run.uniform(n, run.dimensions) > self.pa
             step *= run.uniform(1, 1)
             yield from _try(nests, nests.x + step)
+
+
+def _normals(run: Run, shape: tuple[int, ...]) -> Array:
+    """Box-Muller normal draws, which vectorise where `standard_normal` does not."""
+    radius, angle = run.rng.random((2, (math.prod(shape) + 1) // 2), dtype=np.float32)
+    radius, angle = np.sqrt(-2 * np.log1p(-radius)), 2 * math.pi * angle
+    draws = np.concatenate((radius * np.cos(angle), radius * np.sin(angle)))
+    return draws[: math.prod(shape)].reshape(shape)
 
 
 def _try(nests: Members, eggs: FloatArray) -> Steps[None]:

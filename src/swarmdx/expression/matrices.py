@@ -59,11 +59,8 @@ def from_gene_rows(
     expected = set(map(name_key, sample_ids))
     counts = Counter(source.names)
     is_sample = [
-        j > 0
-        and (
-            name_key(name) in expected
-            or ((not only or name.startswith("GSM")) and _holds_sample(source, j))
-        )
+        _holds_sample(source, j, is_expected=name_key(name) in expected)
+        and (not only or name_key(name) in expected or name.startswith("GSM"))
         for j, name in enumerate(source.names)
     ]
     samples = [j for j, chosen in enumerate(is_sample) if chosen]
@@ -101,10 +98,15 @@ def symbols_by_probe(probes: pd.Series, symbols: pd.Series) -> dict[str, str]:
     }
 
 
-def _holds_sample(source: Source, position: int) -> bool:
+def _holds_sample(source: Source, position: int, *, is_expected: bool) -> bool:
+    if is_expected and position:
+        return True
     if _ABOUT_GENES.fullmatch(" ".join(words(source.names[position]))):
         return False
     filled = [text for text in source.first_values(position)[:20] if not cells.is_missing(text)]
+    # Whole numbers in the first column are the genes' own, such as Entrez ids.
+    if not position and not is_expected and all(map(str.isdecimal, filled)):
+        return False
     return sum(cells.to_number(text) is not None for text in filled) > len(filled) / 2
 
 

@@ -12,6 +12,7 @@ from swarmdx.expression.matrices import Samples
 from swarmdx.expression.reading import Data, kind_of, read_data, side_by_side
 from swarmdx.expression.sheets import read_symbols
 from swarmdx.model.model import Model
+from swarmdx.tables.audit import group_patients
 from swarmdx.tables.cohorts import assemble
 from swarmdx.tables.columns import Names
 from swarmdx.tables.options import DataOptions
@@ -44,6 +45,9 @@ def load_cohort(data: Data, options: DataOptions, model: Model | None = None) ->
         options = replace(options, allow=tuple(model_kinds(model, names)), require=())
         aside = set(frame.columns) if is_table else aside
     cohort = assemble(frame, options, model.outcome if model else None, aside)
+    if model:
+        # No audit follows, and intervals must not count one patient's rows as several patients.
+        cohort = group_patients(cohort, options.group and names.find(options.group))
     if isinstance(found, pd.DataFrame):
         return cohort
     cohort = replace(cohort, aliases=_aliases(found, options))

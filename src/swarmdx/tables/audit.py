@@ -26,7 +26,7 @@ def audit(cohort: Cohort, options: DataOptions, n_folds: int = 5) -> Cohort:
     kept = allowed | set(filter(None, map(names.get, options.require)))
     group = names.get(options.group) if options.group else None
 
-    cohort = _group_patients(cohort, group, n_folds)
+    cohort = group_patients(cohort, group, n_folds)
     cohort = _check_images(cohort, group)
     if cohort.kind == "table":
         # The normalisation's own filter deals with genes that are never expressed.
@@ -55,7 +55,7 @@ def _n_groups(groups: IntArray | None, n_rows: int) -> int:
     return n_rows if groups is None else len(pd.unique(groups))
 
 
-def _group_patients(cohort: Cohort, group: str | None, n_folds: int) -> Cohort:
+def group_patients(cohort: Cohort, group: str | None, n_folds: int = 5) -> Cohort:
     """Join the rows of each patient. A patient column always counts; a guess, only without one."""
     identifiers = [
         name
@@ -180,7 +180,7 @@ def _remove_leaks(cohort: Cohort, kept: set[str]) -> Cohort:
             "strong",
             f"Each of these nearly separates the classes alone: {list_names(strong)}.",
             tuple(strong),
-            advice=f"If they went into the diagnosis, or followed it, add `{flags('--drop', strong)}`.",
+            advice=f"If the diagnosis rests on them, add `{flags('--drop', strong)}`.",
         )
         cohort = _report(cohort, finding)
     return cohort

@@ -142,7 +142,7 @@ def sheet_as_text(file: IO[bytes], sheet: str | None) -> io.StringIO:
             names = [name for name in book.sheet_names if name_key(name) == name_key(sheet)]
             if not names:
                 raise unknown_name("sheet", sheet, book.sheet_names)
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         largest = max(sheets, key=lambda found: found.height * found.width)
         size = largest.height * largest.width
         limits.check(size, limits.SHEET_CELLS, "The sheet", "cells", "Export it as CSV.")

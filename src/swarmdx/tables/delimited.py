@@ -30,6 +30,7 @@ WIDE = 500
 
 _BLOCK = 1 << 18
 _CHUNK = 1 << 23
+_PARSED_AT_ONCE = 1 << 26
 _HEAD_LINES = 12
 _MISSING = sorted({form for text in MISSING_WORDS for form in (text, text.upper())} | {"NaN"})
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -109,7 +110,8 @@ class Delimited(Source):
         # In a wide table, identifiers stand at either end, and the names between are genes.
         ends = range(width) if width < WIDE else {*range(20), *range(width - 20, width)}
         for position in {*ends, *self._wordy}:
-            texts = [text for text in self.first_values(position) if not cells.is_missing(text)]
+            distinct = {row[position] for row in self._layout.sample}
+            texts = [text for text in map(cells.tidy, distinct) if not cells.is_missing(text)]
             if texts and is_identifier_text(self.names[position], texts):
                 kinds.setdefault(self.names[position], "text")
         return kinds
@@ -279,7 +281,7 @@ class Delimited(Source):
                     na_values=_MISSING,
                     skip_blank_lines=False,
                     skipinitialspace=self._layout.separator != " ",
-                    low_memory=len(self.names) < WIDE,
+                    low_memory=len(self.names) < WIDE and len(content) > _PARSED_AT_ONCE,
                 )
             except (ValueError, OverflowError) as error:
                 raise InputError(f"The rows cannot be split into cells: {error}") from error

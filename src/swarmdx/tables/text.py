@@ -17,6 +17,7 @@ from swarmdx.core.errors import InputError, list_names, unknown_name
 from swarmdx.tables import limits
 
 _BLOCK = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _IN_MEMORY = 64 << 20
 _MOST_PACKING = 200
 """Real tables unpack to 3 to 30 times their size."""
@@ -138,15 +139,16 @@ def _encoding(file: IO[bytes]) -> str:
             break
         sample += file.read(2)
     file.seek(0)
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    # Tables look like noise to the library's measures of prose, so all that decodes is let pass.
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
+    )
+    if not matches:
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
             "`--encoding`, or export it as CSV."
         )
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def read_lines(text: IO[str], size: int) -> str:

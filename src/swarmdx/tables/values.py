@@ -24,6 +24,7 @@ _CODE = re.compile(r"[A-Za-z]{1,3}-?\d+(\.\d+)?")
 _GRADE = re.compile(r"\d{1,2}(\+|[A-Ca-c]\d?| ?[-–] ?\d{1,2})|[<>≤≥]=? ?\d+")
 _WITH_UNIT = re.compile(r"([$€£] ?)?([<>≤≥]?=?[-+]?[\d.,]+)( ?%| ?[^\W\d][^\s]*| ?[$€£])?")
 _FEW_LEVELS = 10
+_MANY_COLUMNS = 90
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,13 @@ def type_columns(raw: pd.DataFrame, typing: Typing) -> pd.DataFrame:
         for j in np.flatnonzero(~is_number)
     }
     numbers = raw if is_number.all() else raw.loc[:, is_number]
-    values = numbers.to_numpy(dtype=float, na_value=np.nan)
-    if typing.missing:
-        values = _blank_codes(values, numbers.columns, typing)
-    typed = pd.DataFrame(values, index=raw.index, columns=numbers.columns, copy=False)
+    if typing.missing or len(names) > _MANY_COLUMNS:
+        # One array, because pandas is slow on thousands of separate ones.
+        values = numbers.to_numpy(dtype=float, na_value=np.nan)
+        values = _blank_codes(values, numbers.columns, typing) if typing.missing else values
+        typed = pd.DataFrame(values, index=raw.index, columns=numbers.columns, copy=False)
+    else:
+        typed = numbers.astype(float)
     if others:
         typed = pd.concat([typed, pd.DataFrame(others, index=raw.index)], axis=1)[raw.columns]
     typed.attrs = {"limits": limits} if limits else {}
@@ -125,9 +129,10 @@ def _type_column(
 
 def _as_text(column: pd.Series, declared: Collection[str]) -> pd.api.extensions.ExtensionArray:
     if not isinstance(column.dtype, pd.StringDtype):
-        column = column.astype(object).map(_cell_text, na_action="ignore").astype("string")
-    text = column.str.strip()
-    return text.mask(text.str.lower().isin([*MISSING_WORDS, *map(name_key, declared)])).array
+        column = column.astype(object).map(_cell_text, na_action="ignore")
+    text = column.astype("string").str.strip()
+    is_missing = text.str.lower().isin([*MISSING_WORDS, *map(name_key, declared)])
+    return (text.mask(is_missing) if is_missing.any() else text).array
 
 
 def _cell_text(value: object) -> str:
@@ -159,6 +164,8 @@ class _Levels:
         """Spellings of one level merge, under the most common."""
         shown = [display_name(text) for text in self.texts]
         keys = [text.casefold() for text in shown]
+        present = set(keys) - {""}
+        keys = [key[:-1] if key[-1:] == "." and key[:-1] in present else key for key in keys]
         spelling = {keys[i]: shown[i] for i in np.argsort(self.counts, kind="stable") if keys[i]}
         number = {key: position for position, key in enumerate(sorted(spelling))}
         recoded = np.array([*(number.get(key, -1) for key in keys), -1], dtype=np.int32)

@@ -10,6 +10,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def check_all(monkeypatch):
+    """Without this, scikit-learn skips one of its estimator checks."""
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which are not part of the repository."""

@@ -65,7 +65,7 @@ def test_a_size_penalty_drops_weak_columns_but_not_the_score(table):
 
 
 def test_required_columns_count_toward_the_cap(table):
-    selector = SwarmSelector(LogisticRegression(), required=["a"], max_features=3).fit(*table)
+    selector = SwarmSelector(LogisticRegression(), require=["a"], max_features=3).fit(*table)
     assert chosen(selector) == ["a", "b", "d"]
 
 
@@ -172,10 +172,10 @@ def test_failed_subsets_are_reported(table):
         ({"optimizer": "gow"}, "Did you mean"),
         ({"budget": 0}, "budget"),
         ({"max_features": 0.5}, "whole number"),
-        ({"required": ["z"]}, "no column 'z'"),
-        ({"required": [True, False]}, "names or numbers"),
-        ({"required": [9]}, "from 0 to 4"),
-        ({"required": [0, 1], "max_features": 1}, "at most 1"),
+        ({"require": ["z"]}, "no column 'z'"),
+        ({"require": [True, False]}, "names or numbers"),
+        ({"require": [9]}, "from 0 to 4"),
+        ({"require": [0, 1], "max_features": 1}, "at most 1"),
         ({"size_penalty": -1}, "0 or more"),
         ({"time_limit": 0}, "time limit"),
     ],

@@ -15,7 +15,6 @@ from swarmdx.runs.fit import fit_cohort
 from swarmdx.runs.job import cohort_hash, run_folder, seconds_each
 from swarmdx.runs.options import Execution, Reporting, Search, Validation
 from swarmdx.runs.results import check_reporting
-from swarmdx.search.choice import DEFAULT_BUDGET
 from swarmdx.tables.columns import Names
 from swarmdx.tables.options import DataOptions
 
@@ -62,8 +61,6 @@ def compare(
     models = several(model or "auto")
     cohort, required = _load(data, options | {"target": target})
     shared = take(Search, options).parameters(cohort, required)
-    if shared["budget"] is None:
-        shared["budget"] = DEFAULT_BUDGET
     del shared["model"], shared["optimizer"]
     data_hash = cohort_hash(cohort)
     identity = "compare", data_hash, optimizers, models, shared, validation

@@ -1,4 +1,4 @@
-"""What happens around every command: progress and notes on stderr, and errors without a traceback."""
+"""Around every command: progress and notes on stderr, and errors without a traceback."""
 
 import logging
 import os

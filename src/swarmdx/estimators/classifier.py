@@ -77,12 +77,12 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The one that the threshold should reach. By default it is the disease's prevalence, which
         weighs the two alike.
     calibrate : bool
-        False spares the repeated searches that calibrate a named learner; the threshold is then 0.5.
+        False spares the extra searches that calibrate a named learner; the threshold is then 0.5.
     smaller_panels : bool
         Also fit `panel_models_`.
     time_limit : float, optional
         Seconds for all of one fit's searches.
-    random_state : int, optional
+    random_state : int, Generator or None
     n_jobs : int, optional
         Workers for a named learner's search. They never change the result.
 
@@ -126,7 +126,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         calibrate: bool = True,
         smaller_panels: bool = False,
         time_limit: float | None = None,
-        random_state: RandomState = None,
+        random_state: RandomState = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.model = model

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
-from swarmdx.core.arrays import FloatArray, Folds, IntArray
-from swarmdx.core.errors import InputError
+from swarmdx.core.arrays import BoolArray, FloatArray, Folds, IntArray
+from swarmdx.estimators.cross_validated import search_by_fitness
 from swarmdx.estimators.recipe import NO_SEARCH, Plan, Proposal, Recipe
 from swarmdx.estimators.sample import Sample
-from swarmdx.fitness.engine import make_fitness
+from swarmdx.fitness.engine import Fitness, make_fitness
 from swarmdx.learners.catalogue import Learner
 from swarmdx.learners.ensembles import make_ensemble
 from swarmdx.learners.export import export
 from swarmdx.model.predictors import Predictor
-from swarmdx.search.driver import SearchResult, search
-from swarmdx.search.spaces import JointSpace, Masks, ParameterSpace, Params, Space, SubsetSpace
+from swarmdx.search.driver import SearchResult
+from swarmdx.search.spaces import JointSpace, ParameterSpace, Space, SubsetSpace
 from swarmdx.search.stepwise import step_forward
 
 _SEARCH_ROWS = 5_000
@@ -60,29 +61,27 @@ class LearnerRecipe(Recipe):
 
     def _with_panel(self, found: "_Fits", sample: Sample, plan: Plan) -> "_Fits":
         learner = self.learners[0]
-        price = _FRUGAL_PRICE if plan.frugal else _TIE_PRICE
-        cost = _Cost(learner, replace(sample, y=sample.guide), self.scoring, price, plan.seed)
+        estimator = learner.build(plan.seed)
+        scoring = self.scoring or _default_scoring(estimator, sample.guide)
+        fitness = _fitness(estimator, replace(sample, y=sample.guide), scoring, plan.seed)
         subsets = SubsetSpace(sample.n_sources, plan.cap, sample.required, prior=sample.strength)
-        joint = self.tune and learner.space
-        result = cost.minimise(
-            JointSpace(subsets, ParameterSpace(learner.space)) if joint else subsets, plan
-        )
+        space = JointSpace(subsets, ParameterSpace(learner.space)) if self.tune else subsets
+        result = _search(space, fitness, plan, _FRUGAL_PRICE if plan.frugal else _TIE_PRICE)
         assert result.mask is not None
         params = result.params or {}
+
+        def cost(masks: BoolArray) -> FloatArray:
+            return np.asarray(-fitness(masks, [params] * len(masks)).mean(axis=1))
+
         order = np.flatnonzero(result.mask)
         if plan.ranked:
-            order = step_forward(
-                lambda masks: cost(masks, [params] * len(masks)),
-                result.mask,
-                sample.required,
-                plan.cap,
-            ).order
+            order = step_forward(cost, result.mask, sample.required, plan.cap).order
         return replace(
             found,
             order=order,
             optimizer=result.optimizer,
-            cost_name=cost.name,
-            curve=result.curve,
+            cost_name=f"1 − {scoring if isinstance(scoring, str) else 'score'}",
+            curve=1 + result.curve,
             n_evaluations=result.n_evaluations,
             params=params,
         )
@@ -100,9 +99,11 @@ class LearnerRecipe(Recipe):
         members = []
         for learner in self.learners:
             settings: list[dict[str, Any]] = [{}]
-            if learner.space and (self.tune or count > 1):
-                cost = _Cost(learner, sample, self.scoring, 0.0, plan.seed)
-                ranked = cost.minimise(ParameterSpace(learner.space), tuning).ranked(count)
+            if self.tune or count > 1:
+                estimator = learner.build(plan.seed)
+                scoring = self.scoring or _default_scoring(estimator, sample.y)
+                fitness = _fitness(estimator, sample, scoring, plan.seed)
+                ranked = _search(ParameterSpace(learner.space), fitness, tuning).ranked(count)
                 settings = [each.params or {} for each in ranked if np.isfinite(each.cost)]
             members += [learner.build(plan.seed).set_params(**params) for params in settings]
         return members
@@ -124,7 +125,9 @@ class _Fits(Proposal):
         return export(ensemble.fit(self.sample.narrow(panel).matrix, self.sample.y))
 
     def sketch(self, panel: IntArray) -> Predictor:
-        return export(clone(self.members[0]).fit(self.sample.narrow(panel).matrix, self.sample.y))
+        learner, sample = clone(self.members[0]), self.sample.narrow(panel)
+        grouping = {"groups": sample.groups} if has_fit_parameter(learner, "groups") else {}
+        return export(learner.fit(sample.matrix, sample.y, **grouping))
 
     def own_auc(self, panel: IntArray, folds: Folds) -> float:
         sample, estimator = self.sample.narrow(panel), self.members[0]
@@ -133,51 +136,25 @@ class _Fits(Proposal):
             return np.nan
         # The search's own folds, because it is on those that the panel looks best.
         sample = sample.at_most(_SEARCH_ROWS, self.seed)
-        folds = _inner_folds(sample, self.seed)
-        fitness = make_fitness(estimator, sample.matrix, sample.y, folds, scoring=scoring)
-        return float(fitness(None).mean())
+        return float(_fitness(estimator, sample, scoring, self.seed)(None).mean())
 
 
-class _Cost:
-    """One minus the mean inner score, plus a price for each feature."""
+def _fitness(estimator: Any, sample: Sample, scoring: Any, seed: int) -> Fitness:
+    data = sample.matrix, sample.y, _inner_folds(sample, seed)
+    return make_fitness(estimator, *data, scoring=scoring, sources=sample.sources, seed=seed)
 
-    def __init__(self, learner: Learner, sample: Sample, scoring: Any, price: float, seed: int):
-        estimator = learner.build(seed)
-        scoring = scoring or _default_scoring(estimator, sample.y)
-        self.name = f"1 − {scoring if isinstance(scoring, str) else 'score'}"
-        self._price, self._learner = price, learner.name
-        self._fitness = make_fitness(
-            estimator,
-            sample.matrix,
-            sample.y,
-            _inner_folds(sample, seed),
-            scoring=scoring,
-            sources=sample.sources,
-            seed=seed,
-        )
 
-    def __call__(self, masks: Masks, params: Params) -> FloatArray:
-        sizes = 0 if masks is None else masks.sum(axis=1)
-        return np.asarray(1 - self._fitness(masks, params).mean(axis=1) + self._price * sizes)
-
-    def minimise(self, space: Space, plan: Plan) -> SearchResult:
-        result = search(
-            space,
-            self,
-            optimizer=plan.optimizer,
-            budget=plan.budget,
-            seed=plan.seed,
-            time_limit=plan.time_limit,
-            n_jobs=plan.n_jobs,
-            threads=self._fitness.compiled,
-        )
-        if not np.isfinite(result.cost):
-            # Workers in other processes keep their errors, so meet one here.
-            masks = None if result.mask is None else result.mask[None]
-            self._fitness(masks, [result.params or {}])
-            cause = next(iter(self._fitness.errors), "its score was undefined")
-            raise InputError(f"Every fit of {self._learner!r} failed: {cause}")
-        return result
+def _search(space: Space, fitness: Fitness, plan: Plan, price: float = 0.0) -> SearchResult:
+    return search_by_fitness(
+        space,
+        fitness,
+        size_penalty=price,
+        optimizer=plan.optimizer,
+        budget=plan.budget,
+        seed=plan.seed,
+        time_limit=plan.time_limit,
+        n_jobs=plan.n_jobs,
+    ).result
 
 
 def _inner_folds(sample: Sample, seed: int) -> Folds:

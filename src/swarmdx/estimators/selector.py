@@ -37,7 +37,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
     optimizer : str or Optimizer, default="auto"
     max_features : int, optional
         The most columns to keep. On wide data, a cap makes the search quicker and better.
-    required : sequence of column names or numbers, optional
+    require : sequence of column names or numbers, optional
         Columns that every subset holds. They count toward `max_features`.
     size_penalty : float, default=0
         The score that a column must add to be worth keeping. Ties go to the smaller subset.
@@ -82,7 +82,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         *,
         optimizer: str | Optimizer = "auto",
         max_features: int | None = None,
-        required: Iterable[str | int] | None = None,
+        require: Iterable[str | int] | None = None,
         size_penalty: float = 0.0,
         outliers: str | None = None,
         guidance: str | None = None,
@@ -96,7 +96,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         self.estimator = estimator
         self.optimizer = optimizer
         self.max_features = max_features
-        self.required = required
+        self.require = require
         self.size_penalty = size_penalty
         self.outliers = outliers
         self.guidance = guidance
@@ -190,13 +190,13 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         return X if hasattr(X, "iloc") else checked, y
 
     def _required(self) -> list[int]:
-        if self.required is None:
+        if self.require is None:
             return []
         names = list(getattr(self, "feature_names_in_", ()))
-        columns = [self.required] if isinstance(self.required, str | int) else list(self.required)
+        columns = [self.require] if isinstance(self.require, str | int) else list(self.require)
         for column in columns:
             if isinstance(column, bool) or not isinstance(column, str | int | np.integer):
-                raise InputError(f"`required` lists column names or numbers, not {column!r}.")
+                raise InputError(f"`require` lists column names or numbers, not {column!r}.")
             if isinstance(column, str) and column not in names:
                 if not names:
                     raise InputError(f"X has no column names, so require {column!r} by number.")

@@ -1,4 +1,4 @@
-"""The terms that the default model may use: every column, and the bends and products that stand out."""
+"""The default model's terms: every column, and the bends and products that stand out."""
 
 from dataclasses import dataclass
 

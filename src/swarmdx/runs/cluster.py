@@ -80,7 +80,7 @@ class ClusterWorkers(Workers):
         return id(value)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Data goes as a task, which the scheduler can replay; scattered data dies with a worker."""
+        """Data goes as a task, which the scheduler can replay. Scattered data can be lost."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.submit(function, *arguments, pure=False)

@@ -50,6 +50,7 @@ def fit_cohort(
         **parameters,
         positive=1 if len(cohort.outcome.classes) == 2 else None,
         smaller_panels=True,
+        random_state=None,  # So that each fold gets a seed of its own.
         time_limit=seconds_each(validation.time_limit, len(folds), workers),
     )
     threads = classifier.model == "auto"

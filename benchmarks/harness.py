@@ -2,12 +2,14 @@
 
 import os
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("SWARMDX_DATA", ROOT.parent / "shared" / "data"))
+SCRATCH = Path(tempfile.gettempdir(), "swarmdx-benchmarks")
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -1,0 +1,119 @@
+"""The tasks on which the default model is measured.
+
+Those in `HELD_ASIDE` were not looked at until its design was fixed.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn import datasets
+
+import swarmdx
+from benchmarks.ct_manifests import lidc_manifest, luna_manifest
+from benchmarks.harness import DATA, SCRATCH
+from swarmdx.api.cohorts import audited_cohort
+from swarmdx.core.cohort import Cohort
+
+TABLES, GENES = DATA / "tables", DATA / "expression"
+HOSPITAL = {
+    "target": "readmitted",
+    "positive": "<30",
+    "group": "patient_nbr",
+    "categorical": ["admission_type_id", "discharge_disposition_id", "admission_source_id"],
+}
+
+
+def cohort(data, target=None, **options) -> Cohort:
+    return audited_cohort(data, {"target": target, **options})
+
+
+def extracted(name: str, manifest: Callable) -> str:
+    """A CT feature table, made once."""
+    table = SCRATCH / f"{name}.csv"
+    if not table.exists():
+        folder = SCRATCH / name
+        folder.mkdir(parents=True, exist_ok=True)
+        swarmdx.extract(manifest(folder), out=table)
+    return str(table)
+
+
+def _bundled(load: Callable, classes: Callable = lambda target: target) -> Cohort:
+    X, target = load(as_frame=True, return_X_y=True)
+    return cohort(X.assign(outcome=classes(target)), "outcome")
+
+
+def _graded(path, positive, **options) -> Cohort:
+    """A table without a header, whose last column grades the disease."""
+    frame = swarmdx.read_table(path, **options)
+    ill = positive(frame.pop(frame.columns[-1])).astype(int)
+    return cohort(pd.concat([frame, ill.rename("outcome")], axis=1), "outcome")
+
+
+def _hospital() -> Cohort:
+    frame = swarmdx.read_table(TABLES / "dataset_diabetes.zip")
+    return cohort(frame.sample(10_000, random_state=0), **HOSPITAL)
+
+
+def _golub() -> Cohort:
+    files = [
+        GENES / "golub" / f"data_set_ALL_AML_{part}.csv.gz" for part in ("train", "independent")
+    ]
+    first, second = (
+        cohort(file, "cancer", positive="AML", labels=GENES / "golub" / "actual.csv")
+        for file in files
+    )
+    features = pd.concat([first.features, second.features], join="inner", ignore_index=True)
+    return replace(first, features=features, y=np.r_[first.y, second.y], groups=None)
+
+
+def _simulated(rows: int, columns: int, log_odds: Callable, seed: int) -> Cohort:
+    """Normal columns, each correlated 0.4 with a neighbour. The true ones are named `true...`."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    X[:, 1:] = 0.4 * X[:, :-1] + 0.92 * X[:, 1:]
+    X = X[:, rng.permutation(columns)]
+    n_true = log_odds.__code__.co_argcount
+    ill = rng.random(rows) < expit(log_odds(*X.T[:n_true]))
+    names = [f"{'true' if j < n_true else 'noise'}{j}" for j in range(columns)]
+    frame = pd.DataFrame(X, columns=names).iloc[:, rng.permutation(columns)]
+    return cohort(frame.assign(outcome=ill.astype(int)), "outcome", kind="table")
+
+
+_HEART = TABLES / "heart_disease"
+REAL = {
+    "breast cancer": partial(cohort, "example:breast-cancer"),
+    "wine (3 classes)": partial(_bundled, datasets.load_wine),
+    "Pima": partial(cohort, TABLES / "pima_diabetes.csv", "Outcome"),
+    "Cleveland": partial(_graded, _HEART / "processed.cleveland.data", lambda grade: grade > 0),
+    "Z-Alizadeh Sani": partial(cohort, TABLES / "z_alizadeh_sani.xlsx", "Cath"),
+    "Parkinson's": partial(cohort, TABLES / "parkinsons.data", "status"),
+    "Sylhet": partial(cohort, TABLES / "diabetes_data_upload.csv", "Class"),
+    "arrhythmia": partial(_graded, TABLES / "arrhythmia.data", lambda kind: kind != 1),
+    "readmission": _hospital,
+    "colon": partial(cohort, GENES / "colon_alon.csv.gz", "class", positive="t"),
+    "arthritis (3 classes)": partial(cohort, GENES / "GSE55457_series_matrix.txt.gz", "clinical status"),
+    "LIDC nodules": lambda: cohort(extracted("lidc", partial(lidc_manifest, masks=True)), "label"),
+    "Hungary": partial(_graded, _HEART / "reprocessed.hungarian.data", lambda grade: grade > 0, missing="-9"),
+    "kidney": partial(cohort, TABLES / "chronic_kidney_disease_full.arff", "class"),
+    "diabetes course (3 classes)": partial(_bundled, datasets.load_diabetes, partial(pd.qcut, q=3, labels=False)),
+    "prostate": partial(cohort, GENES / "prostate_singh.csv.gz", "class"),
+    "Golub": _golub,
+    "LUNA patches": lambda: cohort(extracted("luna", luna_manifest), "label"),
+}  # fmt: skip
+SIMULATED = {
+    "linear": partial(_simulated, 300, 60, lambda a, b, c, d, e, f: 1.2 * a + b + 0.8 * c - 0.7 * d + 0.6 * e - 0.5 * f, 1),
+    "U-shaped": partial(_simulated, 400, 40, lambda a, b, c, d: 1.1 * a**2 + 1.5 * abs(b) + c + 0.7 * d - 2.3, 2),
+    "interactions": partial(_simulated, 500, 30, lambda a, b, c, d, e: 1.8 * a * b + c + 1.5 * (d > 0) * e, 3),
+    "wide": partial(_simulated, 120, 2000, lambda a, b, c, d: 2 * a + 1.8 * b - 1.6 * c + 1.4 * d, 4),
+    "thresholds": partial(_simulated, 600, 50, lambda a, b, c, d: 3.0 * ((a > 0) & (b > 0)) + 2.0 * (c > 1) + d - 1.5, 5),
+    "waves": partial(_simulated, 500, 25, lambda a, b, c, d, e: 1.5 * np.sin(2 * a) + 1.5 * np.cos(1.5 * b) + c * d + e, 6),
+}  # fmt: skip
+HELD_ASIDE = {*list(REAL)[-6:], *list(SIMULATED)[-2:]}
+
+
+def noise(seed: int) -> Cohort:
+    return _simulated(70, 2000, lambda: 0.0, seed)

@@ -1,0 +1,77 @@
+"""Every command, start-up and report included, on all cores and with the kernels compiled.
+
+The whole default run stands beside one NiaPy search, timed in the same run.
+"""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.commands import command, made_up
+from benchmarks.ct_manifests import lidc_manifest
+from benchmarks.harness import DATA, table
+from benchmarks.peers import breast_cancer_search_seconds
+
+EXAMPLE = "example:breast-cancer"
+
+
+def _rows(folder: Path):
+    small, large = made_up(300, 20), made_up(50_000, 40, classes=3, messy=True)
+    aim, quick = "--target=outcome", partial(command, repeats=2)
+    yield "`--help`", command("--help", repeats=5)
+    yield "`fit`, Pima", quick("fit", DATA / "tables" / "pima_diabetes.csv", "--target=Outcome")
+    yield "`fit`, 300 × 20", command("fit", small, aim, "--out=small", folder=folder)
+    messy = "3 classes, groups, categories and missing values"
+    yield f"`fit`, 5,000 × 40, {messy}", command("fit", made_up(5000, 40, 3, messy=True), aim)
+    yield "`fit`, 50,000 × 40, likewise", command("fit", large, aim, "--out=large", folder=folder)
+    for model in "svm", "knn", "forest":
+        yield f"`fit --model {model}`, 300 × 20", command("fit", small, aim, f"--model={model}")
+    for name, data, run in ("300 × 20", small, "small"), ("50,000 × 40", large, "large"):
+        yield f"`audit`, {name}", quick("audit", data, aim)
+        yield f"`validate`, {name}", quick("validate", folder / run, data)
+    yield "`compare`, 300 × 20", command("compare", small, aim)
+    yield "`compare`, 5,000 × 40", command("compare", made_up(5000, 40, 3, messy=True), aim)
+    for rows in 1, 100_000, 1_000_000:
+        yield (
+            f"`predict`, {rows:,} × 20",
+            quick("predict", folder / "small", made_up(rows, 20), "--out=o.csv"),
+        )
+    yield (
+        "`extract`, 994 nodules",
+        command("extract", lidc_manifest(folder, masks=True), "--out=o.csv"),
+    )
+
+
+def _first_run(*arguments) -> float:
+    """The seconds that compiling adds."""
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = (command(*arguments, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
+    return cold - warm
+
+
+def run() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [[name, *usage.cells()] for name, usage in _rows(Path(folder))]
+    whole, peer = command("fit", EXAMPLE, repeats=2).seconds, breast_cancer_search_seconds(1000)
+    one, two = (command("fit", EXAMPLE, "--model=svm", f"--jobs={jobs}").seconds for jobs in (1, 2))
+    tall = made_up(50_000, 40, classes=3, messy=True)
+    tall_one, tall_two = (
+        command("fit", tall, "--target=outcome", f"--jobs={n}").seconds for n in (1, 2)
+    )
+    alone = command("fit", EXAMPLE, "--jobs=1", repeats=2).seconds
+    cheap = "fit", EXAMPLE, "--budget=20", "--repeats=1"
+    compiling = {m: _first_run(*cheap, f"--model={m}") for m in ("auto", "svm", "knn", "forest")}
+    return "\n".join(
+        [
+            table(["Command", "Time", "Peak memory"], rows),
+            "",
+            f"- The whole default run on breast cancer takes {whole:.1f} s. One NiaPy search (1,000 "
+            f"evaluations, 10 folds, SVM) takes {peer:.1f} s, so the ratio is **{whole / peer:.2f}**.",
+            f"- Two workers against one: {one / two:.2f}× with `--model svm` on breast cancer ({one:.0f} s "
+            f"alone), {tall_one / tall_two:.2f}× for the default on 50,000 rows ({tall_one:.0f} s), and "
+            f"{alone / whole:.2f}× for the default on breast cancer ({alone:.1f} s).",
+            "- Compiling adds, once: "
+            + ", ".join(f"{s:.0f} s for `{m}`" for m, s in compiling.items())
+            + ".",
+        ]
+    )

@@ -84,3 +84,8 @@ def test_a_cohort_counts_rows_without_an_outcome_and_sets_aside_dates_and_text()
 def test_mistaken_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         build_cohort(TABLE, options)
+
+
+def test_an_unknown_kind_is_refused():
+    with pytest.raises(InputError, match="--kind takes"):
+        DataOptions(kind="genes")

@@ -167,6 +167,7 @@ def test_categorical_codes_merge_their_spellings(read):
         ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "Row 4 has 2 cells.*'c'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Row 3 has 3 cells"),
         ("Title\na,b\n1,2\n3,lost\n5,6\n7,8\n", "Row 4, column 'b' holds 'lost'.*b=lost"),
+        pytest.param("a,b\n" + "1,2\n" * 5 + "9" * 100_000 + "q,1\n", "Row 7", id="long cell"),
         ("a;b\n1,234;1\n2,500;0\n", "--decimal"),
         ("a,b\n" + "p,1\n" * 5 + "Total,5\n", "Row 7 begins with 'Total'"),
         ('a,b\n1,"x\n2,y\n3,z\n', "quote"),

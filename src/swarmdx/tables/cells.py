@@ -9,8 +9,9 @@ from swarmdx.model.columns import MISSING_WORDS
 NO_NUMBER = frozenset({".", "-", "--", "–", "—"})
 """Missing among numbers only: on a dipstick, `-` is a result."""
 
+_LONGEST_NUMBER = 100
 _LIMIT = re.compile(r"(<=?|>=?|≤|≥) ?(.+)")
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
+_PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_MARK = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}([, '’]\d{3})+|\d*)(\.\d+)?([eE][+-]?\d+)?"),
@@ -57,6 +58,8 @@ def to_number(text: str, decimal: str = ".") -> float | None:
 
     A result below a limit reads as half the limit, and one above as the limit.
     """
+    if len(text) > _LONGEST_NUMBER:
+        return None
     if decimal == "." and _PLAIN.fullmatch(text):
         return float(text)
     if limit := _LIMIT.fullmatch(text):

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Collection, Iterator, Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -124,12 +125,15 @@ def _is_bookkeeping(name: str) -> bool:
 def _refuse_clashes(
     target: str, group: str | None, dropped: list[str], required: list[str]
 ) -> None:
-    roles = {"--target": [target], "--group": [group], "--require": required, "--drop": dropped}
-    for first, second in [
-        *(("--target", other) for other in ("--group", "--require", "--drop")),
-        *(("--require", other) for other in ("--group", "--drop")),
-    ]:
-        for name in set(roles[first]) & set(roles[second]):
+    roles: dict[str, set[str | None]] = {
+        "--target": {target},
+        "--require": set(required),
+        "--group": {group},
+        "--drop": set(dropped),
+    }
+    for first, second in combinations(roles, 2):
+        # A grouping column is no predictor, so dropping it as well asks nothing new.
+        for name in roles[first] & roles[second] if first != "--group" else ():
             raise InputError(f"Column {name!r} is given to both {first} and {second}. Choose one.")
 
 

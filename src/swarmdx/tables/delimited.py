@@ -11,7 +11,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -291,7 +291,7 @@ class Delimited(Source):
     ) -> pd.DataFrame | None:
         """All the numbers as one array, with text stored as codes. None if a cell is unusual."""
         levels: dict[int, dict[str, int]] = {j: {} for j in wordy}
-        converters = {
+        converters: dict[Any, Any] = {
             j: lambda text, seen=seen: seen.setdefault(text, len(seen))
             for j, seen in levels.items()
         }

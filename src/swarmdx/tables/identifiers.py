@@ -58,7 +58,7 @@ def _is_counter(values: FloatArray) -> bool:
     steps = np.diff(values)
     if (steps > 0).all() or (steps < 0).all():
         return n_rows >= 100 or bool(np.median(np.abs(steps)) <= (2 if n_rows >= 20 else 1))
-    span = np.ptp(values) + 1
+    span = float(np.ptp(values)) + 1
     if ((steps == 0) | (steps == 1)).all():
         return values[0] in (0, 1) and bool(span >= max(15, n_rows / 30))
     return n_rows >= 30 and n_rows <= span <= 1.5 * n_rows and len(pd.unique(values)) == n_rows

@@ -82,7 +82,7 @@ def _worth_a_look(
         ordered &= (first == first[0]).sum(axis=0) + (first == first[1]).sum(axis=0) > _PAIRS / 2
     look = ~is_number
     look[is_number] = ordered | ((np.isnan(first) != np.isnan(second)).mean(axis=0) > 0.8)
-    return look
+    return np.asarray(look)
 
 
 def _by_level(codes: IntArray, y: IntArray, n_classes: int = 0) -> float:

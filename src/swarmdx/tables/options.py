@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from swarmdx.core.errors import InputError
+
 
 @dataclass(frozen=True)
 class DataOptions:
@@ -34,3 +36,11 @@ class DataOptions:
     """A sample sheet or GEO series matrix, joined to the data by identifier."""
     annotation: str | Path | None = None
     """A GEO platform file, or another table of probes and gene symbols."""
+
+    def __post_init__(self) -> None:
+        for option, value, choices in (
+            ("--decimal", self.decimal, (".", ",")),
+            ("--kind", self.kind, ("table", "expression")),
+        ):
+            if value is not None and value not in choices:
+                raise InputError(f"{option} takes {choices[0]!r} or {choices[1]!r}, not {value!r}.")

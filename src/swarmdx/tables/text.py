@@ -43,7 +43,7 @@ def unpacked(path: Path, member: str | None = None) -> Iterator[tuple[IO[bytes],
                     with archive.open(entry) as packed, _copy(packed, size, path.name) as copy:
                         yield copy, PurePosixPath(entry.filename).suffix.lower()
             elif suffix == ".gz":
-                with gzip.open(file) as packed, _copy(packed, size, path.name) as copy:
+                with gzip.open(file) as stream, _copy(stream, size, path.name) as copy:
                     yield copy, Path(path.stem).suffix.lower()
             elif file.seekable():
                 yield file, suffix

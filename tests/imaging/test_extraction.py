@@ -199,7 +199,7 @@ def test_foreign_or_damaged_settings_are_refused(nodules):
             Settings.from_json(content | change)
 
 
-def test_a_point_picks_the_lesion_and_a_guess_is_flagged(tmp_path):
+def test_a_point_picks_the_lesion_and_a_whole_scan_needs_one(tmp_path):
     volume = np.array([chest(lesion=(80, 50) if 3 <= k < 9 else (0, 0)) for k in range(12)])
     volume[4:8, 60:68, 108:116] = 210
     path = write(tmp_path / "a.nii", 5.0 * volume - 1000, spacing=(2, 1, 1), origin=(-100, 0, 50))
@@ -207,9 +207,8 @@ def test_a_point_picks_the_lesion_and_a_guess_is_flagged(tmp_path):
     table = extract_features(manifest(tmp_path, text)).table
     np.testing.assert_allclose(table["ct_morph_vol_approx"], [145 * 12, 64 * 8], rtol=0.15)
     assert table["swarmdx_group"].tolist() == [1, 1]
-    guessed = extract_features(path).table.iloc[0]
-    assert "guess" in guessed["swarmdx_flag"]
-    assert guessed["ct_morph_vol_approx"] == pytest.approx(145 * 12, rel=0.15)
+    with pytest.raises(InputError, match="does not detect lesions"):
+        extract_features(path)
 
 
 def test_oblong_pixels_give_true_sizes(tmp_path):

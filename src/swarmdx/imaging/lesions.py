@@ -9,16 +9,14 @@ from swarmdx.core.errors import InputError
 from swarmdx.imaging.cases import Case
 from swarmdx.imaging.consistency import check_scan
 from swarmdx.imaging.features import slice_features, volume_features
-from swarmdx.imaging.grids import bounding_box, box_around, resample
+from swarmdx.imaging.grids import box_around, resample
 from swarmdx.imaging.masks import read_mask
 from swarmdx.imaging.scans import Scan, read_scan
 from swarmdx.imaging.settings import Settings
-from swarmdx.imaging.slices import Stages, lesion_score, masked_stages, normalise, outline_stages
+from swarmdx.imaging.slices import Stages, masked_stages, normalise, outline_stages
 from swarmdx.imaging.volumes import outline_volume
 
 _PATCH_MM = 64.0
-_SEARCH_STEP_MM = 5.0
-_GUESSED = "no point was given: the lesion is a guess"
 
 
 @dataclass(frozen=True)
@@ -51,15 +49,17 @@ def read_lesion(case: Case, settings: Settings) -> tuple[Scan, Lesion]:
     elif settings.field == "patch":
         point = (np.array(scan.values.shape) - 1) / 2
     elif len(scan.values) > 1:
-        point, doubt = _search_lungs(scan), _GUESSED
+        raise InputError(
+            "The image is a whole scan, and swarmdx does not detect lesions. Give a mask, or "
+            "'point_x', 'point_y' and 'point_z' in a manifest, or crop it around the lesion."
+        )
     if settings.dimensions == 2:
         stages, pixel = _slice_stages(scan, mask, point, case, settings)
         image, region = stages.normalised[None], stages.region[None]
-        return scan, Lesion(image, region, np.full(3, pixel), doubt or stages.doubt, stages)
+        return scan, Lesion(image, region, np.full(3, pixel), stages.doubt, stages)
     if mask is None:
         assert point is not None
-        mask, outline_doubt = outline_volume(scan.values, scan.spacing, point)
-        doubt = doubt or outline_doubt
+        mask, doubt = outline_volume(scan.values, scan.spacing, point)
     return scan, Lesion(scan.values, mask, scan.spacing, doubt)
 
 
@@ -74,19 +74,6 @@ def _locate(place: tuple[float, ...], scan: Scan) -> FloatArray:
         )
         raise InputError(f"The point lies outside the image. Give it in {units}.")
     return np.asarray(point.clip(0, last))
-
-
-def _search_lungs(scan: Scan) -> FloatArray:
-    """The middle of the best region that the 2-D pipeline finds on any slice."""
-    best = 0.0
-    point: FloatArray = (np.array(scan.values.shape) - 1) / 2
-    for depth in range(0, len(scan.values), max(1, round(_SEARCH_STEP_MM / scan.spacing[0]))):
-        image = normalise(scan.values[depth], scan.hounsfield)
-        stages = outline_stages(image, float(scan.spacing[2]), None, lungs=True)
-        score = lesion_score(stages.region[bounding_box(stages.region)])
-        if stages.candidates.any() and score > best:
-            best, point = score, np.array([depth, *np.argwhere(stages.region).mean(axis=0)])
-    return point
 
 
 def _slice_stages(

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from swarmdx.core.errors import InputError, unknown_name
 
-# Raise this with any change that alters a feature's value: older models are then refused.
+# Stored models hold this. A change to a feature's value needs a new number, beside the old rule.
 _VERSION = 1
 _CHOICES: dict[str, tuple[object, ...]] = {
     "dimensions": (2, 3),
@@ -47,10 +47,7 @@ class Settings:
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "Settings":
         if content.get("version") != _VERSION:
-            raise InputError(
-                "The features were extracted by a release of swarmdx that computes them "
-                "differently. Use that release, or extract and fit again."
-            )
+            raise InputError("The features were extracted by a newer swarmdx. Upgrade swarmdx.")
         settings = cls(**{name: content.get(name) for name in asdict(cls())})
         if not settings.decided or not isinstance(settings.width, int | float):
             raise InputError("The stored extraction settings are damaged. Extract and fit again.")

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from swarmdx.api.images import extract as extract
     from swarmdx.api.modelling import compare as compare
     from swarmdx.api.modelling import fit as fit
+    from swarmdx.api.reproduce import reproduce as reproduce
     from swarmdx.api.scoring import predict as predict
     from swarmdx.core.errors import InputError as InputError
     from swarmdx.estimators.classifier import SwarmClassifier as SwarmClassifier
@@ -37,6 +38,7 @@ _MODULES = {
     "minimize": "search.minimize",
     "predict": "api.scoring",
     "read_table": "tables.reading",
+    "reproduce": "api.reproduce",
     "score_subsets": "fitness.subsets",
     "validate": "api.external",
 }

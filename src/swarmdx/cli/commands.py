@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 
 import swarmdx
-from swarmdx.cli.options import DATA, FILE, OUTCOME, RUN, SEARCH, WORKERS, Optimizers, takes
+from swarmdx.cli.options import (
+    DATA,
+    FILE,
+    OUTCOME,
+    RUN,
+    SEARCH,
+    STUDY_DATA,
+    WORKERS,
+    Optimizers,
+    StudyCount,
+    takes,
+)
 from swarmdx.cli.terminal import TROUBLE, attended, note
 
 app = typer.Typer(
@@ -123,6 +134,30 @@ def compare(data: Data, optimizer: Optimizers = None, **options: Any) -> None:
     """Compare optimizers × models on shared folds, at equal budget."""
     with attended(options, resumable=True) as given:
         run = swarmdx.compare(data, optimizer=optimizer, **{"out": True} | given)
+    print(run)
+
+
+@app.command()
+@takes(*STUDY_DATA, "outline", "field", "quick", "budget", "seed", *WORKERS, "out")
+def reproduce(
+    study: Annotated[
+        str,
+        typer.Argument(
+            metavar="STUDY",
+            help="cs-bgwo-svm, harmony-kmeans-knn, pso-gwo-ensembles, woa-apso-ct or "
+            "islet-microarray.",
+        ),
+    ],
+    data: Annotated[
+        str, typer.Argument(metavar="DATA", help="The study's data or your own; for CT, images.")
+    ],
+    folds: StudyCount = None,
+    repeats: StudyCount = None,
+    **options: Any,
+) -> None:
+    """Run a published study as published and held out, beside the paper's figures."""
+    with attended(options, resumable=True) as given:
+        run = swarmdx.reproduce(study, data, folds=folds, repeats=repeats, **{"out": True} | given)
     print(run)
 
 

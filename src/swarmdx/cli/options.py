@@ -87,6 +87,7 @@ _OPTIONS = {
             _DATA,
             "Is the lesion at the centre, or anywhere in the lungs?",
         ),
+        ("quick", bool, None, _RUN, "Every method, with fewer repeats and a smaller budget."),
         ("folds", int, "N", _RUN, "Outer folds. Default: 5."),
         ("repeats", int, "N", _RUN, "Repeats of the outer folds. Default: 3."),
         ("seed", int, "N", _RUN, "Default: 0."),
@@ -102,10 +103,14 @@ Optimizers = Annotated[
         metavar="NAME", help="Repeatable. Default: auto, ga, pso, gwo.", rich_help_panel=_SEARCH
     ),
 ]
+StudyCount = Annotated[
+    int | None, typer.Option(metavar="N", help="Default: the study's own.", rich_help_panel=_RUN)
+]
 
 FILE = ("missing", "sheet", "encoding", "header", "decimal", "labels")
 OUTCOME = ("target", "positive", "group")
 DATA = (*OUTCOME, "drop", "require", "allow", "categorical", *FILE, "annotation", "kind")
+STUDY_DATA = (*OUTCOME, "drop", "allow", "categorical", *FILE, "kind")
 SEARCH = (
     "model",
     "max_features",

@@ -89,6 +89,7 @@ def _compare(results: Results) -> Iterator[str]:
 
 def _study(results: Results) -> Iterator[str]:
     yield aligned(results["summary"])
+    yield from (_wrapped(caution, "") for caution in results["cautions"])
 
 
 def _features(results: Results, among: str) -> str:

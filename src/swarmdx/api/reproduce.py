@@ -1,0 +1,73 @@
+"""`reproduce`: a published study, as published and held out."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from swarmdx.api.keywords import check_keywords, take
+from swarmdx.api.run import Run
+from swarmdx.core.errors import InputError
+from swarmdx.expression.reading import Data
+from swarmdx.imaging.settings import Settings
+from swarmdx.imaging.sources import input_identity, is_images
+from swarmdx.runs.job import cohort_hash, run_folder
+from swarmdx.runs.options import Execution
+from swarmdx.studies.catalogue import get_study
+from swarmdx.studies.cohorts import load_material
+from swarmdx.studies.results import study_results
+from swarmdx.studies.runner import plan_splits, run_splits
+from swarmdx.studies.trials import Comparison
+from swarmdx.tables.options import DataOptions
+
+_NOT_TAKEN = ("require", "annotation", "dimensions", "hounsfield", "millimetres", "width")
+
+
+def reproduce(
+    study: str,
+    data: Data,
+    target: str | None = None,
+    *,
+    quick: bool = False,
+    folds: int | None = None,
+    repeats: int | None = None,
+    budget: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Run:
+    """Run a study's grid under its published protocol and held out, beside the paper's figures.
+
+    `folds`, `repeats` and `budget` default to the study's own. Other keywords are the options of
+    `swarmdx reproduce`. Nothing is written without `out`.
+    """
+    check_keywords(options, DataOptions, Settings, Execution, without=_NOT_TAKEN)
+    declared, execution = get_study(study), take(Execution, options)
+    reading, outlining = take(DataOptions, options | {"target": target}), take(Settings, options)
+    given = {"folds": folds, "repeats": repeats, "budget": budget, "seed": seed}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if budget is not None:
+        changes["uncompiled_budget"] = None
+    plan = replace(declared.quick if quick else declared.full, **changes)
+
+    images = Path(data) if isinstance(data, str | Path) and is_images(Path(data)) else None
+    if images and declared.reads_images:
+        identity: Any = input_identity(images), reading, outlining
+    elif images:
+        raise InputError(
+            f"{study} takes a table, and {images} is a folder or a list of images. Name the table, "
+            "or make one with `swarmdx extract`."
+        )
+    elif outlining != Settings():
+        raise InputError("`--outline` and `--field` apply to images, and these data are a table.")
+    else:
+        material = load_material(declared, data, reading, plan.folds)
+        identity = cohort_hash(material.cohort)
+
+    with run_folder(execution, "reproduce", study, identity, plan) as (folder, workers):
+        if images:
+            from swarmdx.studies.images import load_images
+
+            material = load_images(declared, images, reading, outlining, plan.folds, workers)
+        cohort = material.cohort
+        scored = run_splits(declared, cohort, plan, plan_splits(declared, cohort, plan), workers)
+        comparison = Comparison.of(declared, material, plan, scored)
+        return Run(study_results(study, comparison, cohort_hash(cohort)), folder).write()

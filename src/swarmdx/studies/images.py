@@ -1,0 +1,70 @@
+"""From images to a study's cohort, by the 2-D pipeline."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmdx.core.arrays import Array
+from swarmdx.core.errors import InputError
+from swarmdx.core.workers import Workers
+from swarmdx.imaging.extraction import Extraction, extract_features, slice_stages
+from swarmdx.imaging.settings import Settings
+from swarmdx.studies.cohorts import Material, load_material, require_two_classes
+from swarmdx.studies.study import Study
+from swarmdx.tables.columns import Names
+from swarmdx.tables.options import DataOptions
+from swarmdx.tables.outcome import choose_outcome
+
+_STAGES = ("normalised", "filtered", "thresholded", "field", "candidates", "region")
+
+
+def load_images(
+    study: Study[Any],
+    images: Path,
+    options: DataOptions,
+    settings: Settings,
+    n_folds: int,
+    workers: Workers,
+) -> Material:
+    options = replace(options, target=options.target or study.targets[0])
+    _check_labels(images, options)
+    extraction = extract_features(images, replace(settings, dimensions=2), workers)
+    for failure in extraction.failures:
+        logging.getLogger("swarmdx").warning("Left out %s: %s", failure.path, failure.reason)
+    material = load_material(study, extraction.table, options, n_folds)
+    cohort = material.cohort
+    excluded = {**cohort.excluded, "could not be measured": len(extraction.failures)}
+    stages = {
+        name: _example(images, extraction, cohort.source_rows[cohort.y == label] - 1)
+        for label, name in enumerate(cohort.outcome.classes)
+    }
+    return replace(material, cohort=replace(cohort, excluded=excluded), stages=stages)
+
+
+def _check_labels(images: Path, options: DataOptions) -> None:
+    """A mistake about the outcome is named before the images are measured."""
+    from swarmdx.imaging.cases import list_cases
+
+    columns = list_cases(images, Workers()).columns
+    if len(columns.columns) == 1:
+        raise InputError(
+            "The images have no labels. Sort them into a sub-folder for each class, or list them "
+            "in a manifest with the columns 'image' and 'label'."
+        )
+    names = Names(columns.columns)
+    target = names.find(options.target or "")
+    names.find_all(filter(None, [options.group]))
+    if not options.missing:
+        labels = columns[target].dropna()
+        require_two_classes(choose_outcome(labels, options.positive, target).classes)
+
+
+def _example(images: Path, extraction: Extraction, rows: Array) -> dict[str, Array]:
+    """The first of `rows` whose outline is not in doubt, or else the first."""
+    table = extraction.table.iloc[rows]
+    position = table.index[np.argmax(table["swarmdx_flag"] == "")]
+    stages = slice_stages(images, int(position), extraction.settings)
+    return {name: getattr(stages, name) for name in _STAGES}

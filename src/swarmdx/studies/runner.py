@@ -1,0 +1,164 @@
+"""The one loop behind every study. The protocols differ only in the rows that each step sees."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import config_context
+
+from swarmdx.core.arrays import FloatArray, Folds, IntArray
+from swarmdx.core.cohort import Cohort
+from swarmdx.core.seeds import derive_seed
+from swarmdx.core.splits import make_folds
+from swarmdx.core.workers import Result, Shared, Unit, Workers
+from swarmdx.studies.study import Cell, Finds, Plan, Rows, Study
+from swarmdx.validation.outer import FoldResult, run_folds
+
+PUBLISHED, HELD_OUT, REGROUPED = "published", "held_out", "regrouped"
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """The rows that one round of preparation and search sees."""
+
+    rows: IntArray
+    grouped: bool
+    seed: int
+
+
+class Split(NamedTuple):
+    protocol: str
+    repeat: int
+    lesson: Lesson
+    train: IntArray
+    test: IntArray
+
+
+class Scored(NamedTuple):
+    split: Split
+    finds: Mapping[str, Any]
+    """By part, what the searches of the split's lesson found."""
+    results: Mapping[Cell, FoldResult]
+
+
+class _Job(NamedTuple):
+    study: Study[Any]
+    cohort: Cohort
+    plan: Plan
+
+
+def plan_splits(study: Study[Finds], cohort: Cohort, plan: Plan) -> list[Split]:
+    """The splits of both protocols.
+
+    Where rows are related, a third set follows the published protocol in all but keeping them
+    together, which shows what they alone are worth.
+    """
+    everyone, splits = np.arange(len(cohort.y)), []
+    inliers = study.prepare(cohort.features).inliers
+    kept = everyone if inliers is None else everyone[inliers]
+
+    def folds(rows: IntArray, grouped: bool, count: int, seed: int) -> Folds:
+        groups = cohort.groups[rows] if grouped and cohort.groups is not None else None
+        made = make_folds(cohort.y[rows], groups, count, seed=seed)
+        return [(rows[train], rows[test]) for train, test in made]
+
+    for repeat in range(plan.repeats):
+        seed = derive_seed(plan.seed, "repeat", repeat)
+        if not (study.test_tenths and repeat):
+            whole = Lesson(everyone, False, seed)
+            published = folds(kept, False, 10 if study.test_tenths else plan.folds, seed)
+            if study.test_tenths:
+                published = _one_split(published, study.test_tenths / 10)
+            splits += [Split(PUBLISHED, repeat, whole, *fold) for fold in published]
+        for number, (train, test) in enumerate(folds(everyone, True, plan.folds, seed)):
+            lesson = Lesson(train, True, derive_seed(seed, "fold", number))
+            splits.append(Split(HELD_OUT, repeat, lesson, train, test))
+        if cohort.groups is not None:
+            regrouped = folds(kept, True, plan.folds, seed)
+            splits += [Split(REGROUPED, repeat, whole, *fold) for fold in regrouped]
+    return splits
+
+
+def run_splits(
+    study: Study[Finds], cohort: Cohort, plan: Plan, splits: list[Split], workers: Workers
+) -> list[Scored]:
+    job = _Job(study, cohort, plan)
+    lessons = dict.fromkeys(split.lesson for split in splits)
+    searches = [(lesson, part) for lesson in lessons for part in study.parts]
+    found = dict(zip(searches, workers.map("Searching", _search, job, searches), strict=True))
+    units = [(split, {part: found[split.lesson, part] for part in study.parts}) for split in splits]
+    results = workers.map("Scoring", _score, job, units)
+    return [Scored(*unit, result) for unit, result in zip(units, results, strict=True)]
+
+
+def _one_split(folds: Folds, test_share: float) -> Folds:
+    tests = [test for _, test in folds]
+    cut = round(test_share * len(tests))
+    return [(np.sort(np.concatenate(tests[cut:])), np.sort(np.concatenate(tests[:cut])))]
+
+
+def _prepared(job: _Job, lesson: Lesson, train: IntArray) -> tuple[FloatArray, IntArray, Rows]:
+    """The whole cohort's matrix, then `train` without its outliers: as positions, and as rows."""
+    features, y, groups = job.cohort.features, job.cohort.y, job.cohort.groups
+    preparation = job.study.prepare(features.iloc[lesson.rows].reset_index(drop=True))
+    if preparation.inliers is not None:
+        train = np.intersect1d(train, lesson.rows[preparation.inliers])
+    matrix = preparation.apply(features)
+    groups = groups[train] if lesson.grouped and groups is not None else None
+    return matrix, train, Rows(matrix[train], y[train], groups, preparation.sources, lesson.seed)
+
+
+def _search(job: _Job, unit: tuple[Lesson, str]) -> Any:
+    lesson, part = unit
+    with _declared_settings():
+        return job.study.search(_prepared(job, lesson, lesson.rows)[2], part, job.plan)
+
+
+def _score(job: _Job, unit: tuple[Split, Mapping[str, Any]]) -> dict[Cell, FoldResult]:
+    split, finds = unit
+    lesson = replace(split.lesson, grouped=split.protocol != PUBLISHED)
+    matrix, train, rows = _prepared(job, lesson, split.train)
+    seen_through = cache(lambda view: view(matrix) if view else matrix)
+    results = {}
+    with _declared_settings():
+        for method in job.study.methods(finds, rows, job.plan):
+            if split.protocol != REGROUPED or job.study.is_regrouped(method.cell):
+                [results[method.cell]] = run_folds(
+                    method.estimator,
+                    seen_through(method.view),
+                    job.cohort.y,
+                    job.cohort.groups if lesson.grouped else None,
+                    [(train, split.test)],
+                    workers=_WithinUnit(),
+                    stage="",
+                    seed=lesson.seed,
+                    inspect=method.inspect,
+                )
+    return results
+
+
+@contextmanager
+def _declared_settings() -> Iterator[None]:
+    """A study's settings need no checking at each fit, and some are bound not to converge."""
+    with (
+        config_context(skip_parameter_validation=True),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
+        yield
+
+
+class _WithinUnit(Workers):
+    """A unit already has its worker, and setting joblib up would outlast most of its fits."""
+
+    def run(
+        self,
+        function: Callable[[Shared, Unit], Result],
+        shared: Shared,
+        units: Mapping[int, Unit],
+        threads: bool,
+    ) -> Iterator[tuple[int, Result]]:
+        return ((position, function(shared, unit)) for position, unit in units.items())

@@ -120,6 +120,7 @@ def test_any_damage_gives_a_cohort_or_a_clear_error(tmp_path_factory, text, edit
     [
         ("GSE25724_series_matrix.txt.gz", {"target": "disease state"}, 22283, [7, 6], 13),
         ("GSE55235_series_matrix.txt.gz", {"target": "disease state"}, 22283, [10, 10, 10], 30),
+        ("GSE55457_series_matrix.txt.gz", {"target": "clinical status"}, 22283, [10, 10, 13], 33),
         ("GDS507.soft.gz", {"target": "disease state"}, 22645, [8, 9], 10),
         ("colon_alon.csv.gz", {"target": "class"}, 2000, [22, 40], 62),
         ("prostate_singh.csv.gz", {"target": "class"}, 12600, [50, 52], 102),

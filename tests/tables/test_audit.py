@@ -110,6 +110,12 @@ def test_a_dropped_patient_column_still_groups_and_a_site_prefix_does_not():
     assert audited(BASE.assign(id=[f"site{i % 6}-{i}" for i in range(N)])).groups is None
 
 
+@pytest.mark.parametrize("stray", ["31", "lost"])
+def test_a_dropped_measurement_names_no_patient(stray):
+    cohort = audited(BASE.assign(x=[stray, *map(str, RNG.integers(300, size=N - 1))]), drop=("x",))
+    assert (cohort.groups, cohort.id_column) == (None, None)
+
+
 def test_too_few_cases_are_refused_and_few_shrink_the_folds():
     with pytest.raises(InputError, match="only 1 row has the outcome '1'"):
         audited(BASE.assign(y=np.arange(N) < 1).astype({"y": int}))

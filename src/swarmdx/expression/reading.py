@@ -21,6 +21,7 @@ from swarmdx.tables.options import DataOptions
 from swarmdx.tables.patients import model_kinds
 from swarmdx.tables.reading import open_table, options_within, read_whole
 from swarmdx.tables.source import Source
+from swarmdx.tables.values import Kind
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
@@ -115,7 +116,7 @@ def _read_table(
         names.find(options.target)
     if model is None or model.normalisation is not None or not whole_story:
         return read_whole(source, options)
-    unused = {name: source.kinds.get(name, "category") for name in source.names}
+    unused = _unused(source, options)
     codes = [f"{n}={code}" for n in model.features for code in model.missing_codes.get(n, ())]
     options = replace(options, missing=(*options.missing, *codes))
     return read_whole(source, options, unused | model_kinds(model, names))
@@ -134,10 +135,15 @@ def _hint_at_labels(source: Source, target: str) -> None:
 def _typed(frame: pd.DataFrame, options: DataOptions, *, strict: bool = True) -> pd.DataFrame:
     """Unless `strict`, a stray word matters only in a column that is asked for as a predictor."""
     with open_table(frame, options) as source:
-        names = Names(source.names)
-        asked = set(map(names.get, (*options.allow, *options.require)))
-        unused = {n: source.kinds.get(n, "category") for n in source.names if n not in asked}
-        return read_whole(source, options_within(options, names), {} if strict else unused)
+        known = {} if strict else _unused(source, options)
+        return read_whole(source, options_within(options, Names(source.names)), known)
+
+
+def _unused(source: Source, options: DataOptions) -> dict[str, Kind]:
+    """The columns that neither the file nor an option gives a part to play."""
+    named = (options.target, options.group, *options.allow, *options.require, *options.categorical)
+    used = {*map(Names(source.names).get, filter(None, named)), *source.kinds}
+    return {name: "unused" for name in source.names if name not in used}
 
 
 def _finite(genes: pd.DataFrame) -> pd.DataFrame:

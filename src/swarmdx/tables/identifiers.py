@@ -10,6 +10,7 @@ from swarmdx.core.names import name_key
 from swarmdx.tables.columns import names_a_patient, names_an_identifier, words
 
 _SERIAL = re.compile(r"(\D+)\d+")
+_MEASURED = re.compile(r"[<>-]?((0|[1-9]\d{0,5})([.,]\d+)?)( \D+)?")
 _SUFFIX = re.compile(r"(?<=[^\W_])[-_. /\\]+[^\W_]+\)?$|(?<=\d)[A-Za-z]\d{0,2}$")
 _EXTENSION = re.compile(r"(\.(nii|gz|dcm|png|jpe?g|tiff?|nrrd|mha|wav|edf|cel|txt|csv))+$", re.I)
 _COUNTS = {"age", "year", "years", "month", "months", "week", "weeks", "day", "days", "score"}
@@ -32,7 +33,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
         values = column.to_numpy()
         if not is_named:
             return not _COUNTS & set(words(name)) and _is_counter(values)
-        if (values[~np.isnan(values)] % 1).any():
+        if (values[np.isfinite(values)] % 1).any():
             return False
     counts = column.value_counts(sort=False)
     counts = counts[counts > 0]
@@ -41,6 +42,10 @@ def is_identifier(name: str, column: pd.Series) -> bool:
         return True
     if is_named and n_levels > 2:
         return names_a_patient(name) or n_levels > max(_LEAST_PATIENTS, min(n_filled / 20, 200))
+    # Measurements are text where a column that is no predictor holds a stray word.
+    firsts = [str(level) for level in counts.index[:50]]
+    if sum(_MEASURED.fullmatch(text) is not None for text in firsts) > len(firsts) / 2:
+        return False
     if n_levels > n_filled / 2 and (n_levels > 20 or n_levels == len(column) > 7):
         return True
     # P001, P002 and so on, each a few times over. Diagnosis codes are far less even.
@@ -53,7 +58,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
 def _is_counter(values: FloatArray) -> bool:
     """Whether whole numbers count the rows or the patients, in order or shuffled."""
     n_rows = len(values)
-    if n_rows < 10 or (values[:50] % 1).any() or (values % 1).any():
+    if n_rows < 10 or not np.isfinite(values).all() or (values != values.round()).any():
         return False
     steps = np.diff(values)
     if (steps > 0).all() or (steps < 0).all():

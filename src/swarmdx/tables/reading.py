@@ -100,9 +100,10 @@ def typing_for(
     """How to type the columns: by what is `known`, then by the options, then by the file."""
     names = Names(source.names)
     kinds = dict(source.kinds)
-    # These are never predictors, so a stray word in one must not stop the run.
-    labels = [*options.drop, *filter(None, [options.target])]
-    kinds |= {name: "category" for name in map(names.get, labels) if name and name not in kinds}
+    for name in filter(None, map(names.get, options.drop)):
+        kinds.setdefault(name, "unused")
+    if options.target and (target := names.get(options.target)):
+        kinds.setdefault(target, "category")
     if options.group and (group := names.get(options.group)):
         kinds[group] = "text"
     kinds |= dict.fromkeys(names.find_all(options.categorical), "category")

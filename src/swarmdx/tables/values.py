@@ -17,7 +17,8 @@ from swarmdx.model.columns import MISSING_WORDS
 from swarmdx.tables import cells
 from swarmdx.tables.columns import names_an_identifier
 
-Kind = Literal["number", "category", "text"]
+Kind = Literal["number", "category", "text", "unused"]
+"""An unused column is typed by its cells, and a stray word makes it a category, not an error."""
 
 _PADDED = re.compile(r"0\d+")
 _CODE = re.compile(r"[A-Za-z]{1,3}-?\d+(\.\d+)?")
@@ -50,7 +51,7 @@ def type_columns(raw: pd.DataFrame, typing: Typing) -> pd.DataFrame:
     plain = {dtype: dtype.kind in "iuf" for dtype in set(dtypes)}
     is_number = np.array([plain[dtype] for dtype in dtypes], dtype=bool)
     if typing.kinds:
-        is_number &= [typing.kinds.get(name, "number") == "number" for name in names]
+        is_number &= [typing.kinds.get(name) not in ("category", "text") for name in names]
     limits: dict[str, int] = {}
     others = {
         names[j]: _type_column(raw.iloc[:, j], names[j], typing, limits)
@@ -103,7 +104,9 @@ def _type_column(
     numbers = [cells.to_number(text, decimal or ".") for text in texts]
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     is_word = ~is_number & [text != "" and text not in cells.NO_NUMBER for text in texts]
-    if kind is None and not _is_numeric(name, texts, levels.counts, is_number, is_word):
+    if kind == "unused" and is_word.any():
+        return levels.categorical()
+    if kind != "number" and not _is_numeric(name, texts, levels.counts, is_number, is_word):
         return levels.categorical()
     if is_word.any():
         row, text = levels.first(is_word)
@@ -113,7 +116,8 @@ def _type_column(
             + f", or add `--missing {shlex.quote(f'{name}={text[:40]}')}` if it means missing"
             + ("." if kind else f", or `--categorical {shlex.quote(name)}` if these are codes.")
         )
-    if decimal is None and any(ambiguous := [cells.is_ambiguous(text) for text in texts]):
+    needs_mark = decimal is None and kind != "unused"
+    if needs_mark and any(ambiguous := [cells.is_ambiguous(text) for text in texts]):
         row, text = levels.first(np.array(ambiguous))
         raise InputError(
             f"Row {row}, column {name!r} holds {text!r}, where the comma may mark decimals or "

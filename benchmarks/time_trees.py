@@ -32,7 +32,8 @@ def run() -> str:
         rows.append([title(name), *(f"{r.ratio:.0f}× ({r.difference:+.3f})" for r in line)])
         races.append(line)
     means = [
-        f"**{gmean([r.ratio for r in column]):.0f}×** ({np.mean([r.difference for r in column]):+.3f})"
+        f"**{gmean([r.ratio for r in column]):.0f}×** "
+        f"({np.mean([r.difference for r in column]):+.3f})"
         for column in zip(*races, strict=True)
     ]
     return table(["Table", *ESTIMATORS], [*rows, ["Geometric mean (mean)", *means]])

@@ -20,6 +20,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from swarmdx.core.errors import InputError
+from swarmdx.fitness.compiled import compiled_path
 from swarmdx.fitness.engine import make_fitness, resolve_folds
 from swarmdx.fitness.subsets import score_subsets
 from swarmdx.fitness.task import CACHE_BYTES
@@ -109,6 +110,14 @@ def test_what_scikit_learn_refuses_scores_nan_and_is_reported_once(estimator, pa
     fitness = make_fitness(estimator, X, y, FOLDS)
     assert np.isnan(fitness(None, [params, {}])).all(axis=1).tolist() == [True, False]
     assert len(fitness.errors) == 1
+
+
+@pytest.mark.parametrize("estimator", [KNN(), LogisticRegression(), LDA()], ids=str)
+def test_a_candidate_too_wide_for_its_kernel_is_fitted(estimator):
+    wide, labels = table(n_rows=150, n_columns=25_000 if isinstance(estimator, KNN) else 200)
+    assert compiled_path(estimator, wide, labels, FOLDS, "accuracy", 0).score(None, {}) is None
+    found = make_fitness(estimator, wide, labels, FOLDS)(None)[0]
+    assert found == pytest.approx(expected(estimator, wide, labels))
 
 
 def test_a_class_absent_from_training_is_fitted():

@@ -71,6 +71,11 @@ def test_svm_matches_when_its_caches_are_too_small(monkeypatch):
     assert_agrees(SVC(C=10), *table(), "roc_auc", 0.004)
 
 
+@pytest.mark.parametrize("n_rows", [900, 1_500])
+def test_svm_matches_on_hard_problems(n_rows):
+    assert_agrees(SVC(C=100, gamma=0.1), *table(n_rows=n_rows), "roc_auc", 0.001)
+
+
 def test_svm_matches_with_more_free_rows_than_its_working_set():
     X, y = table(n_rows=2_400)
     assert_agrees(SVC(C=10, gamma=3.0), X, y, "roc_auc", 0.001, folds_for(y)[:1])

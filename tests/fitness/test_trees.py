@@ -75,6 +75,12 @@ def test_random_ensembles_match_on_average(estimator, n_classes):
     assert by_kernel(estimator, X, y, "neg_log_loss").mean() == pytest.approx(expected, rel=0.03)
 
 
+def test_extra_trees_find_a_column_in_any_block():
+    X, y = table(n_columns=40)
+    X[:, 37] += 20 * y
+    assert (by_kernel(ExtraTrees(20, max_features=None), X, y, "accuracy") == 1).all()
+
+
 def test_random_state_decides_the_forest():
     scores = [
         by_kernel(Forest(5, random_state=seed), *table(), "roc_auc").tolist() for seed in (1, 1, 2)

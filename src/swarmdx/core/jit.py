@@ -45,7 +45,7 @@ def helper(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper that is copied into its caller: for hot calls, where passing arrays would dominate."""
+    """A helper that is copied into its caller, for calls that cost more than their work."""
     return _register(function, forceinline=True)
 
 
@@ -55,7 +55,7 @@ def _register(function: Function, **options: bool) -> Function:
     return function
 
 
-class _Cache(NullCache):
+class _Cache(NullCache):  # type: ignore[misc]
     """numba's disk cache, but aware of helpers' files, and never a reason to fail."""
 
     def __init__(self, function: Callable[..., Any], title: str) -> None:

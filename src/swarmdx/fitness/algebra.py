@@ -14,7 +14,7 @@ _EXP2_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in r
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
-    """`np.empty`, starting on a cache line. A vector that straddles two is slow to read and write."""
+    """`np.empty`, starting on a cache line. A vector that straddles two is slow."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     space = np.empty(size + 64, dtype=np.uint8)
     return np.ndarray(shape, dtype, space, offset=-space.ctypes.data % 64)
@@ -22,7 +22,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
 
 @helper
 def float_bits(x: float | np.float32) -> np.int32:
-    """The bits of `x` as float32. Positive floats keep their order, and integer maxima vectorise."""
+    """The bits of `x` as float32. Positive floats keep their order; integer maxima vectorise."""
     return np.float32(x).view(np.int32)
 
 

@@ -1,4 +1,4 @@
-"""Cross-validation of stock scikit-learn classifiers by kernels, where those give the same score."""
+"""Cross-validation of stock scikit-learn classifiers by kernels, where they agree with it."""
 
 import functools
 import importlib
@@ -116,7 +116,6 @@ def _standardises(step: Any) -> bool:
     return type(step) is StandardScaler and step.with_mean is True and step.with_std is True
 
 
-@functools.cache
 def _family(estimator: type) -> Family:
     if estimator.__name__ not in _FAMILIES:
         raise Declined

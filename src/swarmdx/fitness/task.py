@@ -10,7 +10,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from swarmdx.core.arrays import Array, BoolArray, FloatArray, Folds, IntArray
 from swarmdx.core.jit import kernel
-from swarmdx.fitness.algebra import dot
+from swarmdx.fitness.algebra import aligned, dot
 
 # The most that one evaluation keeps in any cache whose size grows as rows squared.
 CACHE_BYTES = 64 * 2**20
@@ -70,6 +70,14 @@ class Task:
         subset.uses += 1
         return subset
 
+    def scratch(self, name: str, shape: tuple[int, ...]) -> Array:
+        """This thread's float32 space of that name. Fresh memory costs a page fault every 4 kB."""
+        space: Array | None = getattr(self._latest, name, None)
+        if space is None or space.shape != shape:
+            space = aligned(shape, np.float32)
+            setattr(self._latest, name, space)
+        return space
+
     def class_weights(self, class_weight: Any) -> FloatArray:
         """scikit-learn's `class_weight` as an array (folds, classes)."""
         counts = self.plan.counts
@@ -88,7 +96,7 @@ class Task:
 
 def _restore_task(X: Array, classes: Array, plan: Plan, scaled: bool, seed: int) -> Task:
     # joblib hands workers read-only arrays, for which numba would compile everything again.
-    return Task(X, classes, Plan(*map(np.array, plan)), scaled, seed)
+    return Task(X, classes, Plan._make(np.array(part) for part in plan), scaled, seed)
 
 
 class Subset:
@@ -109,7 +117,7 @@ class Subset:
 
     @cached_property
     def moments(self) -> FloatArray:
-        """The means of `values`, the variances, and `StandardScaler`'s scales: (3, folds, columns)."""
+        """The means of `values`, variances, and `StandardScaler`'s scales: (3, folds, columns)."""
         moments = np.empty((3, len(self._plan.trains), len(self.values)))
         _describe(self.values, self.origins, self._plan.trains, moments)
         return moments

@@ -1,4 +1,4 @@
-"""Gradient boosting on the log-loss (Friedman 2001), with scikit-learn's Newton step in each leaf."""
+"""Gradient boosting on the log-loss (Friedman 2001), with a Newton step in each leaf."""
 
 import math
 

@@ -105,7 +105,7 @@ def _tally(levels: Array, rows: Array, criterion: Criterion) -> int:
     n_classes, words, i, last = len(criterion.class_totals), 0, 0, rows[-1]
     while True:  # Not counted, so not unrolled: most nodes are small.
         row = rows[np.uint64(i)]
-        level = np.int64(levels[row])
+        level = int(np.int64(levels[row]))
         cell = level * n_classes + criterion.y[row] if criterion.by_class else level
         tallies[np.uint64(cell)] += criterion.amounts[row]
         marks[level >> 6] |= 1 << (level & 63)
@@ -162,7 +162,7 @@ def _sweep(occupied: Array, total: int, criterion: Criterion) -> tuple[float, in
         # The position rides in the gain's last bits, so that no branch is mispredicted.
         best = max(best, (gain.view(np.int64) | MOST_LEVELS - 1) - cut)
     gain = np.int64(best & -MOST_LEVELS).view(np.float64)
-    return gain, ~best & MOST_LEVELS - 1 if best >= 0 else 0
+    return gain, int(~best & MOST_LEVELS - 1) if best >= 0 else 0
 
 
 @inlined

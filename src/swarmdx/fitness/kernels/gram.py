@@ -6,9 +6,9 @@ import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
 from swarmdx.core.jit import helper
-from swarmdx.fitness.algebra import aligned, decay, fill
+from swarmdx.fitness.algebra import decay, fill
 from swarmdx.fitness.kernels.distances import SQUARED, compare
-from swarmdx.fitness.task import CACHE_BYTES
+from swarmdx.fitness.task import CACHE_BYTES, Task
 
 
 class Cache(NamedTuple):
@@ -18,9 +18,9 @@ class Cache(NamedTuple):
     rows: Array
 
 
-def make_cache(n_keys: int, row_length: int) -> Cache:
+def make_cache(task: Task, name: str, n_keys: int, row_length: int) -> Cache:
     n_slots = max(1, min(n_keys, CACHE_BYTES // (4 * row_length)))
-    return Cache(np.full(n_slots, -1), aligned((n_slots, row_length), np.float32))
+    return Cache(np.full(n_slots, -1), task.scratch(name, (n_slots, row_length)))
 
 
 class Gram(NamedTuple):

@@ -91,7 +91,7 @@ def _find_neighbours(
 
 @helper
 def _take_nearest(distances: Array, lanes: Array, nearest: Array) -> None:
-    """A tournament: each lane holds the nearest of every 64th row, and only a winner's is redone."""
+    """A tournament: each lane holds the nearest of every 64th row; only a winner's is redone."""
     fill(lanes, _FARTHEST)
     for start in range(0, len(distances), LANES):
         block = distances[start:]

@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
-from swarmdx.core.jit import helper
+from swarmdx.core.jit import helper, inlined
 from swarmdx.fitness.algebra import add_scaled, aligned, bits_float, fill, float_bits
 from swarmdx.fitness.kernels.distances import LANES, padded
 from swarmdx.fitness.kernels.gram import Gram, load_row
+from swarmdx.fitness.task import Task
 
 _SLOT_BITS = 10
 _MOST_SLOTS = 2**_SLOT_BITS
 _SLOT_MASK = _MOST_SLOTS - 1
 _BLOCKED = np.float32(1e18)
+_FEW_ROWS = 320  # Up to here, a smaller working set would never repay its gathering.
 _MOST_ROUNDS = 20_000
 _STEPS_PER_SLOT = 100
 
@@ -40,12 +42,15 @@ class WorkingSet(NamedTuple):
 
     rows: Array
     duals: FloatArray
+    lows: FloatArray
+    highs: FloatArray
     residuals: Array
     diagonal: Array
     rise_bars: Array  # _BLOCKED where the dual cannot rise, else zero
     fall_bars: Array
     loaded: Array  # Whether the slot's row of `matrix` is filled.
     matrix: Array  # Flat, so that a small set lies close together.
+    whole_matrix: Array  # The kernel matrix itself, for when slots are rows.
     champions: IntArray  # One for each lane of rows.
     records: FloatArray
 
@@ -54,18 +59,21 @@ def make_problem(n_rows: int) -> Problem:
     return Problem(*aligned((len(Problem._fields), padded(n_rows, LANES)))[:, :n_rows])
 
 
-def make_working_set(n_rows: int) -> WorkingSet:
-    size = min(_MOST_SLOTS, padded(n_rows, LANES))
+def make_working_set(task: Task, gram: Gram) -> WorkingSet:
+    size = min(_MOST_SLOTS, gram.points.shape[1])
     residuals, diagonal, rise_bars, fall_bars = aligned((4, size), np.float32)
     return WorkingSet(
         np.empty(size + 1, np.uint32),
+        np.empty(size),
+        np.empty(size),
         np.empty(size),
         residuals,
         diagonal,
         rise_bars,
         fall_bars,
         np.empty(size, bool),
-        aligned((size * size,), np.float32),
+        task.scratch("working set", (size * size,)),
+        gram.values.rows.ravel(),
         aligned((_MOST_SLOTS // 2,), np.intp),
         aligned((_MOST_SLOTS // 2,)),
     )
@@ -80,22 +88,32 @@ def solve(
     for row in range(len(duals)):
         if duals[row]:
             add_scaled(problem.margins, duals[row], gram.values.rows[load_row(gram, fold, row)])
-    for _ in range(_MOST_ROUNDS):
+    fits = len(duals) <= min(_MOST_SLOTS, len(gram.values.keys))
+    for rounds in range(_MOST_ROUNDS):
         count, gap, bias = _choose_rows(problem, duals, work)
         if gap < tolerance:
             return bias
+        # An easy problem ends in one round on all rows; a hard one goes on in a smaller set.
+        whole = fits and (rounds == 0 or len(duals) <= _FEW_ROWS)
+        if whole:
+            count = len(duals)
+            for slot in range(count):
+                work.rows[slot] = slot
         size = count + -count % LANES
         for slot in range(size):
             row = work.rows[slot] = work.rows[slot if slot < count else 0]
             work.duals[slot], work.diagonal[slot] = duals[row], problem.diagonal[row]
             work.residuals[slot] = problem.signs[row] - problem.margins[row] - bias + gap
-            work.loaded[slot] = False
-            _set_bars(problem, work, slot)
+            work.loaded[slot] = whole and gram.values.keys[row] == row
+            work.lows[slot], work.highs[slot] = problem.lows[row], problem.highs[row]
             if slot >= count:
-                work.rise_bars[slot] = work.fall_bars[slot] = _BLOCKED
-        _optimise(gram, fold, problem, work, size, max(0.9 * tolerance, 0.1 * gap))
+                work.lows[slot] = work.highs[slot] = duals[row]
+            _set_bars(work, slot)
+        goal = 0.9 * tolerance if whole else max(0.9 * tolerance, 0.03 * gap)
+        n_steps = (2 if whole and count > _FEW_ROWS else _STEPS_PER_SLOT) * size
+        _optimise(gram, fold, work, whole, size, n_steps, goal)
         for slot in range(count):
-            row = np.intp(work.rows[slot])
+            row = int(np.intp(work.rows[slot]))
             change = work.duals[slot] - duals[row]
             if change:
                 duals[row] = work.duals[slot]
@@ -167,7 +185,7 @@ def _add_champions(
 
 @helper
 def _optimise(
-    gram: Gram, fold: int, problem: Problem, work: WorkingSet, size: int, tolerance: float
+    gram: Gram, fold: int, work: WorkingSet, whole: bool, size: int, n_steps: int, tolerance: float
 ) -> None:
     """Move pairs of the working set's duals until it is within `tolerance` of its own optimum."""
     residuals, diagonal = work.residuals[:size], work.diagonal
@@ -175,36 +193,53 @@ def _optimise(
     riser = np.int32(0)
     for slot in range(size):
         riser = max(riser, _bid(residuals[slot] - rise_bars[slot], slot))
-    for _ in range(_STEPS_PER_SLOT * size):
+    matrix = work.whole_matrix if whole else work.matrix
+    for _ in range(n_steps):
         i = riser & _SLOT_MASK
-        row_i = work.matrix[_load_slot(gram, fold, work, size, i) :]
+        if not work.loaded[i]:
+            _load_slot(gram, fold, work, 0 if whole else size, i)
+        row_i = matrix[i * size :]
         top, own = residuals[i] - rise_bars[i], diagonal[i]
         faller = widest = np.int32(0)
         for slot in range(len(residuals)):
             gap = top - residuals[slot] - fall_bars[slot]
             gap = gap if gap > np.float32(0) else np.float32(0)
-            gain = gap * gap / _curvature(own, diagonal[slot], row_i[slot])
+            # The gain is gap² / curvature. Bits are nearly logarithms, which spares the division.
+            curvature = _curvature(own, diagonal[slot], row_i[slot])
+            gain = bits_float(float_bits(gap) - np.int32(float_bits(curvature) >> 1))
             faller = max(faller, _bid(gain, slot))
             widest = max(widest, float_bits(gap))
         if bits_float(widest) < tolerance:
             return
         j = faller & _SLOT_MASK
-        row_j = work.matrix[_load_slot(gram, fold, work, size, j) :]
-        high, low = problem.highs[work.rows[i]], problem.lows[work.rows[j]]
-        room_i, room_j = high - work.duals[i], work.duals[j] - low
-        ideal = np.float64((top - residuals[j]) / _curvature(own, diagonal[j], row_i[j]))
-        step = min(ideal, min(room_i, room_j))
-        # Rounding must not leave a dual a hair's breadth inside its bound.
-        slack = 1e-12 * step
-        work.duals[i] = high if room_i - step <= slack else work.duals[i] + step
-        work.duals[j] = low if room_j - step <= slack else work.duals[j] - step
-        _set_bars(problem, work, i)
-        _set_bars(problem, work, j)
+        if not work.loaded[j]:
+            _load_slot(gram, fold, work, 0 if whole else size, j)
+        row_j = matrix[j * size :]
+        step = (top - residuals[j]) / _curvature(own, diagonal[j], row_i[j])
+        length = _move(work, i, j, step)
         # Only differences count, so keep the lowest residual near zero, and bids fine and positive.
-        riser, length, lowest = np.int32(0), np.float32(step), top - bits_float(widest)
+        riser, lowest = np.int32(0), top - bits_float(widest)
         for slot in range(len(residuals)):
             residuals[slot] -= length * (row_i[slot] - row_j[slot]) + lowest
             riser = max(riser, _bid(residuals[slot] - rise_bars[slot], slot))
+
+
+@inlined
+def _move(work: WorkingSet, i: int, j: int, ideal: np.float32) -> np.float32:
+    """Raise dual `i` and lower dual `j` by `ideal`, or as far as bounds allow. Returns how far."""
+    room_i, room_j = work.highs[i] - work.duals[i], work.duals[j] - work.lows[j]
+    if ideal < 0.999 * min(room_i, room_j) and work.fall_bars[i] + work.rise_bars[j] == 0:
+        work.duals[i] += ideal  # The usual case: both were free, and stay so.
+        work.duals[j] -= ideal
+        return ideal
+    step = min(np.float64(ideal), min(room_i, room_j))
+    # Rounding must not leave a dual a hair's breadth inside its bound.
+    slack = 1e-12 * step
+    work.duals[i] = work.highs[i] if room_i - step <= slack else work.duals[i] + step
+    work.duals[j] = work.lows[j] if room_j - step <= slack else work.duals[j] - step
+    _set_bars(work, i)
+    _set_bars(work, j)
+    return np.float32(step)
 
 
 @helper
@@ -220,19 +255,16 @@ def _curvature(own: np.float32, other: np.float32, shared: np.float32) -> np.flo
 
 
 @helper
-def _set_bars(problem: Problem, work: WorkingSet, slot: int) -> None:
-    row = work.rows[slot]
-    work.rise_bars[slot] = _BLOCKED * np.float32(work.duals[slot] >= problem.highs[row])
-    work.fall_bars[slot] = _BLOCKED * np.float32(work.duals[slot] <= problem.lows[row])
+def _set_bars(work: WorkingSet, slot: int) -> None:
+    work.rise_bars[slot] = _BLOCKED * np.float32(work.duals[slot] >= work.highs[slot])
+    work.fall_bars[slot] = _BLOCKED * np.float32(work.duals[slot] <= work.lows[slot])
 
 
 @helper
-def _load_slot(gram: Gram, fold: int, work: WorkingSet, size: int, slot: int) -> int:
-    """Make sure that a slot's row is in `work.matrix`, and return where it starts."""
-    if not work.loaded[slot]:
-        whole_row = gram.values.rows[load_row(gram, fold, np.intp(work.rows[slot]))]
-        part = work.matrix[slot * size :]
-        for other in range(size):
-            part[other] = whole_row[work.rows[other]]
-        work.loaded[slot] = True
-    return slot * size
+def _load_slot(gram: Gram, fold: int, work: WorkingSet, size: int, slot: int) -> None:
+    """Compute a slot's row of the kernel matrix, and gather `size` of it into `work.matrix`."""
+    whole_row = gram.values.rows[load_row(gram, fold, int(np.intp(work.rows[slot])))]
+    part = work.matrix[slot * size :]
+    for other in range(size):
+        part[other] = whole_row[work.rows[other]]
+    work.loaded[slot] = True

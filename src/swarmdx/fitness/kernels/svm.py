@@ -1,4 +1,4 @@
-"""Support vector classification: RBF, linear or polynomial, and one against one for many classes."""
+"""Support vector classification: RBF, linear or polynomial; many classes go one against one."""
 
 import numpy as np
 from sklearn.svm import SVC
@@ -28,7 +28,7 @@ def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
         shifts += subset.moments[0] if task.scaled else -subset.origins
     costs = float(params["C"]) * task.class_weights(params["class_weight"])
     duals, out = np.zeros((n_pairs, n_rows)), np.zeros((len(plan.held_out), n_classes))
-    space = make_problem(n_rows), make_working_set(n_rows)
+    space = make_problem(n_rows), make_working_set(task, gram)
     tolerance = float(params["tol"])
     if not _cross_validate(subset.values, shifts, gram, plan, costs, tolerance, *space, duals, out):
         raise Declined
@@ -42,10 +42,13 @@ def _make_gram(task: Task, subset: Subset, params: Params) -> Gram:
     # Distances are worth keeping if they all fit, and either candidates share them, or folds
     # share them but not gamma. Otherwise reading them back costs more than computing them.
     n_keys = row_length * len(gammas) if task.scaled else n_rows
-    shared = subset.uses > 1 or (not task.scaled and gammas[0] != gammas[-1] and len(points) > 16)
-    if shared and name not in subset.memo and 4 * n_keys * row_length <= CACHE_BYTES:
-        subset.memo[name] = make_cache(n_keys, row_length)
-    distances = subset.memo.get(name) or make_cache(1, row_length)
+    shared = subset.uses > 1 or (not task.scaled and gammas[0] != gammas[-1] and len(points) > 8)
+    if shared and 4 * n_keys * row_length <= CACHE_BYTES:
+        if name not in subset.memo:
+            subset.memo = {name: make_cache(task, "distances", n_keys, row_length)}
+        distances = subset.memo[name]
+    else:
+        distances = make_cache(task, "distance", 1, row_length)
     return Gram(
         points,
         as_weights(subset.scales**-2),
@@ -55,7 +58,7 @@ def _make_gram(task: Task, subset: Subset, params: Params) -> Gram:
         int(params["degree"]) if name == "poly" else 1,
         task.scaled,
         distances,
-        make_cache(n_rows, row_length),
+        make_cache(task, "kernel", n_rows, row_length),
     )
 
 
@@ -181,7 +184,7 @@ def _pose(
         problem.highs[i] = costs[second] * (trains & (plan.y[i] == second))
         problem.lows[i] = -costs[first] * (trains & (plan.y[i] == first))
     total = dot(problem.highs, problem.diagonal) - dot(problem.lows, problem.diagonal)
-    return total / (plan.counts[fold, first] + plan.counts[fold, second])
+    return float(total / (plan.counts[fold, first] + plan.counts[fold, second]))
 
 
 @helper

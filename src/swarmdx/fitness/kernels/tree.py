@@ -191,7 +191,7 @@ def _part(
     while True:  # Not counted, so not unrolled: most nodes are small.
         row = rows[np.uint64(i)]
         # All ones or all zeros. From a comparison, LLVM would make an unpredictable branch.
-        goes_right = np.int64(float_bits(threshold - values[row]) >> 31)
+        goes_right = int(np.int64(float_bits(threshold - values[row]) >> 31))
         parted[np.uint64(front)] = parted[np.uint64(back)] = row
         front += 1 + goes_right
         back += goes_right

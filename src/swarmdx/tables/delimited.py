@@ -7,32 +7,28 @@ a block at a time, and pandas is given only full rows. A clean block passes as i
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from swarmdx.core.arrays import IntArray
 from swarmdx.core.errors import InputError
-from swarmdx.model.columns import MISSING_WORDS
 from swarmdx.tables import cells, limits
+from swarmdx.tables.columns import unnamed
 from swarmdx.tables.layout import Layout, find_layout, is_empty, split_rows
+from swarmdx.tables.parsing import MISSING_FORMS, WIDE, parse_columns, parse_matrix
 from swarmdx.tables.source import Source
 from swarmdx.tables.text import read_lines
 from swarmdx.tables.values import Kind, is_identifier_text
 
-WIDE = 500
-"""From this many columns, pandas spends longer on each column than on its cells."""
-
 _BLOCK = 1 << 18
 _CHUNK = 1 << 23
-_PARSED_AT_ONCE = 1 << 26
 _HEAD_LINES = 12
-_MISSING = sorted({form for text in MISSING_WORDS for form in (text, text.upper())} | {"NaN"})
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -61,6 +57,7 @@ class Delimited(Source):
         self._last_row: tuple[int, bytes] | None = None
         self.names = self._layout.names
         self.decimal = decimal or self._layout.decimal
+        self._layout = replace(self._layout, decimal=self.decimal)
         self.skipped = Counter({"title": self._layout.title_lines})
         self._wordy = self._wordy_columns()
         self.kinds = self._plain_kinds()
@@ -101,7 +98,7 @@ class Delimited(Source):
             position
             for row in sample
             for position, cell in enumerate(row[: len(self.names)])
-            if not plain.fullmatch(cell) and cell not in _MISSING
+            if not plain.fullmatch(cell) and cell not in MISSING_FORMS
         }
 
     def _plain_kinds(self) -> dict[str, Kind]:
@@ -213,7 +210,7 @@ class Delimited(Source):
         width = len(self.names)
         spare = range(len(row), width)
         if spare and all(
-            self.names[j] == f"column_{j + 1}" and not any(self.first_values(j)) for j in spare
+            self.names[j] == unnamed(j) and not any(self.first_values(j)) for j in spare
         ):
             return row + [""] * len(spare)
         if spare:
@@ -253,73 +250,14 @@ class Delimited(Source):
         wordy = {j for j in positions if j in self._wordy or kind[j] in ("category", "text")}
         frame = None
         if len(self.names) >= WIDE and self.decimal != ",":
-            frame = self._parse_matrix(blocks, len(rows), positions, wordy)
+            frame = parse_matrix(self._layout, blocks, len(rows), positions, wordy)
         if frame is None:
             dtypes = {j: "string" if kind[j] == "text" else "category" for j in wordy}
-            frame = self._parse_columns(b"".join(blocks), positions, dtypes)
+            frame = parse_columns(self._layout, b"".join(blocks), positions, dtypes)
         if len(frame) != len(rows):
             raise _unsplittable(rows[0], "a quote stands inside a cell here or further down")
         frame.index, frame.columns = pd.Index(rows), [self.names[j] for j in positions]
         return frame
-
-    def _parse_columns(
-        self, content: bytes, positions: Sequence[int], dtypes: Mapping[int, str]
-    ) -> pd.DataFrame:
-        with warnings.catch_warnings():
-            # Numbers mixed with text are sorted out when the column is typed.
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            try:
-                return pd.read_csv(
-                    io.BytesIO(content),
-                    sep=self._layout.separator,
-                    quotechar=self._layout.quote,
-                    header=None,
-                    usecols=positions,
-                    dtype=dtypes,
-                    decimal=self.decimal or ".",
-                    keep_default_na=False,
-                    na_values=_MISSING,
-                    skip_blank_lines=False,
-                    skipinitialspace=self._layout.separator != " ",
-                    low_memory=len(self.names) < WIDE and len(content) > _PARSED_AT_ONCE,
-                )
-            except (ValueError, OverflowError) as error:
-                raise InputError(f"The rows cannot be split into cells: {error}") from error
-
-    def _parse_matrix(
-        self, blocks: list[bytes], n_rows: int, positions: Sequence[int], wordy: set[int]
-    ) -> pd.DataFrame | None:
-        """All the numbers as one array, with text stored as codes. None if a cell is unusual."""
-        levels: dict[int, dict[str, int]] = {j: {} for j in wordy}
-        converters: dict[Any, Any] = {
-            j: lambda text, seen=seen: seen.setdefault(text, len(seen))
-            for j, seen in levels.items()
-        }
-        separator = self._layout.separator
-        gap = re.compile(rf"(?<![^{separator}\n])(NA|N/A|null|NULL|\?|)(?=[{separator}\n])")
-        values, done = np.empty((n_rows, len(positions))), 0
-        for block in blocks:
-            text = block.decode()
-            for has_gaps in (False, True):
-                try:
-                    part = np.loadtxt(
-                        io.StringIO(gap.sub("nan", text) if has_gaps else text),
-                        delimiter=separator,
-                        quotechar=self._layout.quote,
-                        comments=None,
-                        usecols=positions,
-                        converters=converters,
-                        ndmin=2,
-                    )
-                    values[done : done + len(part)] = part
-                    break
-                except ValueError:
-                    if has_gaps:
-                        return None
-            done += len(part)
-        frame = pd.DataFrame(values[:done], columns=positions, copy=False)
-        texts = {j: pd.Categorical.from_codes(frame[j].astype(int), levels[j]) for j in wordy}
-        return pd.concat([frame.drop(columns=list(wordy)), pd.DataFrame(texts)], axis=1)[positions]
 
 
 def _is_arff_heading(head: str) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmdx.core.arrays import Array, FloatArray
-from swarmdx.core.jit import helper
+from swarmdx.core.jit import inlined
 from swarmdx.fitness.algebra import aligned
 
 SQUARED, ABSOLUTE, PRODUCT = range(3)
@@ -30,7 +30,7 @@ def as_weights(weights: FloatArray) -> Array:
     return result
 
 
-@helper
+@inlined
 def compare(points: Array, weights: Array, row: int, form: int, totals: Array) -> None:
     """Add to `totals` each row's weighted sum over columns of `form` with `row`."""
     for j in range(0, len(points), 4):  # Four columns at a time share the writing of `totals`.

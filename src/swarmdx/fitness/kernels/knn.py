@@ -26,6 +26,7 @@ from swarmdx.fitness.task import CACHE_BYTES, Declined, Plan, Subset, Task
 _ROW_BITS = 32
 _ROW_MASK = 2**_ROW_BITS - 1
 _FARTHEST = 2**63 - 1
+_QUERIES = 6  # Held-out rows that share each group of columns while it is in the fastest cache.
 
 
 def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
@@ -40,7 +41,7 @@ def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
         weights = as_weights(subset.scales ** (-1 if manhattan else -2))
         subset.memo[form] = np.empty((len(plan.held_out), k), dtype=np.int64)
         points = as_points(subset.values)
-        scratch = aligned((2, points.shape[1]), np.float32), aligned((LANES,), np.int64)
+        scratch = aligned((1 + _QUERIES, points.shape[1]), np.float32), aligned((LANES,), np.int64)
         _find_neighbours(points, weights, form, plan, *scratch, subset.memo[form])
     votes = np.zeros((len(plan.held_out), len(task.classes)))
     _vote(subset.memo[form], k, params["weights"] == "distance", form, plan.y, votes)
@@ -78,15 +79,21 @@ def _find_neighbours(
     points: Array, weights: Array, form: int, plan: Plan, scratch: Array, lanes: Array, out: Array
 ) -> None:
     size = points.shape[1]
-    barrier, distances = scratch[0], scratch[1]
+    barrier, distances = scratch[0], scratch[1:]
     for fold in range(len(plan.trains)):
         for i in range(size):
             barrier[i] = 0.0 if i < len(plan.y) and plan.trains[fold, i] else np.inf
-        for line in range(plan.starts[fold], plan.starts[fold + 1]):
-            for i in range(size):
-                distances[i] = barrier[i]
-            compare(points, weights[fold], plan.held_out[line], form, distances)
-            _take_nearest(distances, lanes, out[line])
+        for first in range(plan.starts[fold], plan.starts[fold + 1], _QUERIES):
+            count = min(_QUERIES, plan.starts[fold + 1] - first)
+            for query in range(count):
+                for i in range(size):
+                    distances[query, i] = barrier[i]
+            for j in range(0, len(points), 4):
+                for query in range(count):
+                    row = plan.held_out[first + query]
+                    compare(points[j : j + 4], weights[fold][j:], row, form, distances[query])
+            for query in range(count):
+                _take_nearest(distances[query], lanes, out[first + query])
 
 
 @helper

@@ -289,3 +289,20 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(InputError):
         write_csv(tmp_path / "out.csv", chunks())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["Größe", "°C", "€", "É", "Ø", "±", "été", "José"])
+def test_one_accented_word_is_read_as_written(read, word, encoding):
+    assert read(f"a,b\n1,{word}\n2,x\n".encode(encoding))["b"][0] == word
+    assert list(read(f"{word},b\n1,2\n".encode(encoding))) == [word, "b"]
+
+
+def test_a_character_cut_by_the_encoding_sample_does_no_harm(read, monkeypatch):
+    monkeypatch.setattr("swarmdx.tables.text._ENCODING_SAMPLE", len("a,b\n1,caf") + 1)
+    assert read("a,b\n1,café\n".encode())["b"][0] == "café"
+
+
+def test_a_header_that_comes_again_is_named_as_such(read):
+    with pytest.raises(InputError, match="Row 5 repeats the header"):
+        read("a,b\n1,2\n3,4\n5,6\na,b\n7,8\n")

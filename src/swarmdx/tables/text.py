@@ -17,7 +17,8 @@ from swarmdx.core.errors import InputError, list_names, unknown_name
 from swarmdx.tables import limits
 
 _BLOCK = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODING_SAMPLE = 16 << 20
+_PARTS_OF_CHARACTERS = bytes(range(128, 256))
 _IN_MEMORY = 64 << 20
 _MOST_PACKING = 200
 """Real tables unpack to 3 to 30 times their size."""
@@ -130,25 +131,22 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[io.TextIOWrapper]
 
 
 def _encoding(file: IO[bytes]) -> str:
-    # Plain ASCII says nothing, so the sample is the first block that has anything else.
-    sample = file.read(_BLOCK)
-    while sample.isascii() and (following := file.read(_BLOCK)):
-        sample = following
-    for _ in range(100):
-        if sample[-1:].isascii():
-            break
-        sample += file.read(2)
+    sample = file.read(_ENCODING_SAMPLE)
     file.seek(0)
-    # Tables look like noise to the library's measures of prose, so all that decodes is let pass.
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    )
-    if not matches:
+    # A table is no prose, so the library's measures of prose are given nothing to judge.
+    match = charset_normalizer.from_bytes(
+        sample.rstrip(_PARTS_OF_CHARACTERS) if len(sample) == _ENCODING_SAMPLE else sample,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+    ).best()
+    if match is None:
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
             "`--encoding`, or export it as CSV."
         )
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    return match.encoding
 
 
 def read_lines(text: IO[str], size: int) -> str:

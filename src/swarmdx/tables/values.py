@@ -110,6 +110,8 @@ def _type_column(
         return levels.categorical()
     if is_word.any():
         row, text = levels.first(is_word)
+        if text == name:
+            raise InputError(f"Row {row} repeats the header, as in joined exports. Delete it.")
         raise InputError(
             f"Row {row}, column {name!r} holds {text[:40]!r} among numbers. Correct the cell"
             + (" (or delete the row, if it holds units)" if row == column.index[0] else "")

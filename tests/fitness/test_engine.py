@@ -233,6 +233,8 @@ def test_score_subsets_is_the_mean_over_folds(n_jobs):
         ({"masks": [[0, 1, 2, 3, 4, 5]]}, "not column numbers"),
         ({"masks": [[False] * 6]}, "selects no column"),
         ({"y": y[:-1]}, "150 rows but y has 149"),
+        ({"y": [None, *y[1:]]}, "y has missing values"),
+        ({"X": X[:0], "y": y[:0]}, "no rows"),
         ({"scoring": "acuracy"}, "acuracy"),
         ({"scoring": ["accuracy", "f1"]}, "one score"),
         ({"estimator": SVC(C=-1)}, "'C' parameter"),

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import check_cv
 from sklearn.utils.multiclass import type_of_target
 
@@ -89,11 +90,17 @@ def resolve_folds(cv: Any, X: Any, y: Any, groups: Any, *, classifier: bool, see
     classifier. Splitters and iterables of (train, test) pass through.
     """
     rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
+    if not len(rows):
+        raise InputError("X has no rows.")
     for name, values in (("y", y), ("groups", groups)):
-        if values is not None and len(values := np.asarray(values)) != len(rows):
+        if values is None:
+            continue
+        if len(values := np.asarray(values)) != len(rows):
             raise InputError(
                 f"X has {len(rows):,} rows but {name} has {len(values):,}. They must match."
             )
+        if pd.isna(values).any():
+            raise InputError(f"{name} has missing values (NaN or None). Leave those rows out.")
     if cv is None or isinstance(cv, Integral):
         stratify = classifier and y is not None and type_of_target(y) in ("binary", "multiclass")
         strata = np.asarray(y) if stratify else np.zeros_like(rows)

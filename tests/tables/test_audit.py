@@ -170,3 +170,21 @@ def test_the_hospital_table_is_grouped_by_patient(data):
 def test_honest_public_tables_keep_every_predictor(data):
     assert audited("example:breast-cancer", None).others.columns.empty
     assert audited(data / "tables/chronic_kidney_disease_full.arff", "class").others.columns.empty
+
+
+@pytest.mark.parametrize(("digits", "visits"), [(10, 1), (7, 3), (6, 3)])
+def test_record_numbers_are_found_under_any_name(digits, visits):
+    rng = np.random.default_rng(0)
+    numbers = np.tile(rng.integers(10 ** (digits - 1), 10**digits, 120 // visits), visits)
+    table = pd.DataFrame(
+        {
+            "Fallnummer": numbers,
+            "platelets": rng.integers(150_000, 450_000, 120),
+            "red cells": rng.integers(400, 440, 120) * 10_000,
+            "viral load": rng.lognormal(16, 1, 120).round(),
+            "y": rng.integers(0, 2, 120),
+        }
+    )
+    cohort = audit(load_cohort(table, DataOptions("y")), DataOptions("y"))
+    assert list(cohort.features) == ["platelets", "red cells", "viral load"]
+    assert cohort.groups is None if visits == 1 else len(set(cohort.groups)) == 40

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from swarmdx.core.errors import InputError
-from swarmdx.tables.cohorts import build_cohort
+from swarmdx.expression.sources import load_cohort
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.outcome import choose_outcome, other_spellings
 
@@ -58,7 +58,7 @@ def test_a_rare_spelling_joins_its_class_but_a_subtype_does_not():
 
 
 def test_a_cohort_counts_rows_without_an_outcome_and_sets_aside_dates_and_text():
-    cohort = build_cohort(TABLE, DataOptions("sick", group="WARD", missing=("Age=999",)))
+    cohort = load_cohort(TABLE, DataOptions("sick", group="WARD", missing=("Age=999",)))
     assert cohort.y.tolist() == [1, 0, 1, 0, 1]
     assert cohort.source_rows.tolist() == [1, 2, 3, 5, 6]
     assert cohort.excluded == {"no outcome": 1}
@@ -76,16 +76,37 @@ def test_a_cohort_counts_rows_without_an_outcome_and_sets_aside_dates_and_text()
         (DataOptions("sik"), "Did you mean 'Sick'"),
         (DataOptions("Sick", ("yess",)), "Did you mean"),
         (DataOptions("Sick", ("yes", "no")), "Every label"),
-        (DataOptions("Sick", missing=("no",)), "only the label"),
+        (DataOptions("Sick", missing=("Sick=no",)), "only the label"),
+        (DataOptions("Sick", missing=("no",)), "applies to the outcome too"),
         (DataOptions("Sick", require=("age",), drop=("age",)), "both --require and --drop"),
         (DataOptions("Sick", allow=("seen",)), "holds dates"),
     ],
 )
 def test_mistaken_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
-        build_cohort(TABLE, options)
+        load_cohort(TABLE, options)
 
 
 def test_an_unknown_kind_is_refused():
     with pytest.raises(InputError, match="--kind takes"):
         DataOptions(kind="genes")
+
+
+@pytest.mark.parametrize("blank", ["Unknown", "not recorded", ".", "-"])
+def test_an_outcome_that_is_not_known_is_no_negative(blank):
+    table = pd.DataFrame({"x": [3.5, 1.5, 2.5, 4.5, 0.5], "y": ["0", "1", blank, "1", "0"]})
+    cohort = load_cohort(table, DataOptions("y", ("1",)))
+    assert (cohort.outcome.classes, cohort.excluded) == (("0", "1"), {"no outcome": 1})
+    assert cohort.source_rows.tolist() == [1, 2, 4, 5]
+    assert len(load_cohort(table, DataOptions("y", allow=("y",))).outcome.classes) == 3
+
+
+def test_labels_that_are_pooled_as_healthy_are_named():
+    table = pd.DataFrame({"x": [3.5, 1.5, 2.5], "y": ["Yes", "Y", "No"]})
+    (finding,) = load_cohort(table, DataOptions("y", ("yes",))).findings
+    assert "'No', 'Y'" in finding.message
+
+
+def test_dates_written_as_numbers_are_no_predictors():
+    table = pd.DataFrame({"seen": [20240131, 19991201], "reads": [20241399, 2e7], "y": [0, 1]})
+    assert list(load_cohort(table, DataOptions("y")).features) == ["reads"]

@@ -1,17 +1,19 @@
 """`validate`: a frozen model on another cohort."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from swarmdx.api.keywords import check_keywords, take
 from swarmdx.api.run import Run
 from swarmdx.api.scoring import as_model
+from swarmdx.core.cohort import Finding
 from swarmdx.core.errors import InputError
 from swarmdx.expression.sources import Data, load_cohort
 from swarmdx.model.model import Model
 from swarmdx.runs.job import cohort_hash, run_folder
 from swarmdx.runs.options import Execution, Reporting
-from swarmdx.runs.predict import holds_images
+from swarmdx.runs.predict import extraction_advice, holds_images, other_extraction
 from swarmdx.runs.results import check_reporting, validation_results
 from swarmdx.tables.options import DataOptions
 
@@ -26,8 +28,11 @@ def validate(
     check_keywords(options, DataOptions, Reporting, Execution)
     model, reporting = as_model(model), take(Reporting, options)
     if holds_images(model, data):
-        raise InputError("Run `swarmdx extract` on these images, and validate on its table.")
+        raise InputError(f"Validation needs a table. {extraction_advice(model)}")
     cohort = load_cohort(data, take(DataOptions, options | {"target": target}), model)
+    if problem := other_extraction(model, cohort.extraction):
+        finding = Finding("other_extraction", problem, advice=extraction_advice(model))
+        cohort = replace(cohort, findings=(finding, *cohort.findings))
     check_reporting(cohort, reporting.subgroup, reporting.prevalence)
     results = validation_results(
         model,

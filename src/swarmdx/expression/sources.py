@@ -12,7 +12,7 @@ from swarmdx.expression.matrices import Samples
 from swarmdx.expression.reading import Data, kind_of, read_data, side_by_side
 from swarmdx.expression.sheets import read_symbols
 from swarmdx.model.model import Model
-from swarmdx.tables.audit import group_patients
+from swarmdx.tables.audit import group_for_validation
 from swarmdx.tables.cohorts import assemble
 from swarmdx.tables.columns import Names
 from swarmdx.tables.options import DataOptions
@@ -33,21 +33,18 @@ def load_cohort(data: Data, options: DataOptions, model: Model | None = None) ->
     found = read_data(data, options, model)
     if isinstance(found, Samples):
         _require_target(found.sheet, options)
-    frame = (
-        found
-        if isinstance(found, pd.DataFrame)
-        else side_by_side(found, _asking_for(model, options))
-    )
+    frame = _as_table(found, options, model)
     is_table = isinstance(found, pd.DataFrame) or kind_of(options, model) == "table"
     aside = set() if isinstance(found, pd.DataFrame) else set(found.sheet.columns)
     if model:
         names = Names(frame.columns.tolist())
         options = replace(options, allow=tuple(model_kinds(model, names)), require=())
+        if (group := options.group and names.find(options.group)) in options.allow:
+            raise InputError(f"The model reads {group!r}, so it cannot be the `--group` as well.")
         aside = set(frame.columns) if is_table else aside
     cohort = assemble(frame, options, model.outcome if model else None, aside)
     if model:
-        # No audit follows, and intervals must not count one patient's rows as several patients.
-        cohort = group_patients(cohort, options.group and names.find(options.group))
+        cohort = group_for_validation(cohort, group)
     if isinstance(found, pd.DataFrame):
         return cohort
     cohort = replace(cohort, aliases=_aliases(found, options))
@@ -59,8 +56,7 @@ def load_cohort(data: Data, options: DataOptions, model: Model | None = None) ->
 
 def read_samples(data: Data, options: DataOptions) -> pd.DataFrame:
     """Any DATA as a typed table with a row for each patient or sample."""
-    found = read_data(data, options, None)
-    return found if isinstance(found, pd.DataFrame) else side_by_side(found, options)
+    return _as_table(read_data(data, options, None), options, None)
 
 
 def read_batches(data: Data, model: Model, options: DataOptions) -> Iterator[Batch]:
@@ -69,18 +65,18 @@ def read_batches(data: Data, model: Model, options: DataOptions) -> Iterator[Bat
         yield from read_patients(data, model, options)
         return
     found = read_data(data, options, model)
-    frame = (
-        found
-        if isinstance(found, pd.DataFrame)
-        else side_by_side(found, _asking_for(model, options))
-    )
+    frame = _as_table(found, options, model)
     sheet = found if isinstance(found, pd.DataFrame) else found.sheet
     name = identifier_of(model, Names(sheet.columns), lambda name: sheet[name].iloc[:100].tolist())
     yield Batch(frame, None if name is None else sheet[name])
 
 
-def _asking_for(model: Model | None, options: DataOptions) -> DataOptions:
-    return replace(options, allow=model.features) if model else options
+def _as_table(
+    found: pd.DataFrame | Samples, options: DataOptions, model: Model | None
+) -> pd.DataFrame:
+    if isinstance(found, pd.DataFrame):
+        return found
+    return side_by_side(found, replace(options, allow=model.features) if model else options)
 
 
 def _aliases(samples: Samples, options: DataOptions) -> dict[str, str]:

@@ -28,6 +28,13 @@ from swarmdx.imaging.settings import Settings
 from swarmdx.imaging.similarity import Fingerprint, fingerprint, group_similar
 from swarmdx.imaging.slices import Stages
 from swarmdx.tables.columns import names_a_patient
+from swarmdx.tables.extracted import (
+    EXTRACTION,
+    FEATURE_PREFIX,
+    IMAGE_GROUP,
+    OUTLINE_FLAG,
+    PATIENT_KNOWN,
+)
 
 # Only one batch's pictures are in memory at a time.
 _BATCH = 500
@@ -142,14 +149,14 @@ def _table(listing: Listing, measured: dict[int, _Measured], settings: Settings)
     similar = group_similar([one.fingerprint for one in results], volumes=settings.dimensions == 3)
     groups = join_groups(similar, *(owners[column].to_numpy() for column in owners))
     bookkeeping = {
-        "swarmdx_group": pd.factorize(groups)[0] + 1,
-        "swarmdx_patient_known": (owners["patient"].notna() | named).astype(int),
-        "swarmdx_flag": [one.doubt for one in results],
-        "swarmdx_extraction": json.dumps(settings.to_json()),
+        IMAGE_GROUP: pd.factorize(groups)[0] + 1,
+        PATIENT_KNOWN: (owners["patient"].notna() | named).astype(int),
+        OUTLINE_FLAG: [one.doubt for one in results],
+        EXTRACTION: json.dumps(settings.to_json()),
     }
     features = pd.DataFrame(
         np.array([one.features for one in results]),
         index=rows,
-        columns=[f"ct_{name}" for name in feature_names(settings.dimensions == 3)],
+        columns=[FEATURE_PREFIX + name for name in feature_names(settings.dimensions == 3)],
     )
     return pd.concat([carried, features, pd.DataFrame(bookkeeping, rows)], axis=1)

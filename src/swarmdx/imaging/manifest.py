@@ -8,13 +8,14 @@ import pandas as pd
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.names import display_name, name_key
 from swarmdx.tables.columns import words
+from swarmdx.tables.extracted import BOOKKEEPING_PREFIX, FEATURE_PREFIX
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.reading import open_table, read_whole
 from swarmdx.tables.values import Kind
 
 _TEXT = ("image", "mask", "roi")
 _POINT = ("point_x", "point_y", "point_z")
-_RESERVED = ("ct_", "swarmdx_")
+_RESERVED = (FEATURE_PREFIX, BOOKKEEPING_PREFIX)
 
 
 class Row(NamedTuple):
@@ -32,7 +33,7 @@ def is_manifest(path: Path) -> bool:
     except InputError:
         # Whoever reads it as a table will say what is wrong, with the user's options in hand.
         return False
-    return "image" in keys and not any(name.startswith("ct_") for name in source.names)
+    return "image" in keys and not any(name.startswith(FEATURE_PREFIX) for name in source.names)
 
 
 def read_manifest(path: Path) -> tuple[list[Row], pd.DataFrame]:

@@ -41,6 +41,23 @@ class Settings:
     def decided(self) -> bool:
         return None not in asdict(self).values()
 
+    @property
+    def as_options(self) -> str:
+        """The options of `swarmdx extract` that give these settings."""
+        return f"--dimensions {self.dimensions} --outline {self.outline} --field {self.field}"
+
+    def unlike(self, trained: "Settings") -> str:
+        """Why a table's features do not mean what a model's did; empty if they do."""
+        names = [name for name in _CHOICES if name != "field" or trained.outline == "automatic"]
+        changes = [
+            f"{name} is {getattr(self, name)}, not {getattr(trained, name)}"
+            for name in names
+            if getattr(self, name) != getattr(trained, name)
+        ]
+        if not changes:
+            return ""
+        return f"The table was not extracted as the model's was: {'; '.join(changes)}."
+
     def to_json(self) -> dict[str, Any]:
         return {"version": _VERSION, **asdict(self)}
 

@@ -1,7 +1,7 @@
 """Reading named columns from a DataFrame or a mapping, without importing pandas."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -150,12 +150,16 @@ def _match(labels: Any, names: Sequence[str]) -> dict[str, Any]:
         else:
             absent.append(name)
     if absent:
-        noun, pronoun = ("column", "it") if len(absent) == 1 else ("columns", "them")
-        raise InputError(
-            f"The model needs the {noun} {list_names(absent)}, which the data lacks. "
-            f"Add {pronoun}, or correct the header."
-        )
+        raise absent_columns(absent, labels)
     return matched
+
+
+def absent_columns(absent: Sequence[str], header: Iterable[object]) -> InputError:
+    noun, pronoun = ("column", "it") if len(absent) == 1 else ("columns", "them")
+    return InputError(
+        f"The model needs the {noun} {list_names(absent)}, which the data lack. Add {pronoun}, "
+        f"or correct the header, which has {list_names(header)}."
+    )
 
 
 def _distinct(column: Any) -> tuple[IntArray, list[Any]]:

@@ -1,6 +1,6 @@
 """`predict`: a saved model's answer for each row of new data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from swarmdx.model.explain import contributions_of
 from swarmdx.model.model import Model
 from swarmdx.model.predictors import in_blocks
 from swarmdx.model.shift import require_same_units
+from swarmdx.tables.extracted import EXTRACTION, OUTLINE_FLAG, parse_extraction
 from swarmdx.tables.options import DataOptions
 
 NOT_SCORED = "not scored: "
@@ -39,11 +40,26 @@ def holds_images(model: Model, data: Data) -> bool:
     return model.extraction is not None and is_images(Path(data))
 
 
+def other_extraction(model: Model, extraction: Mapping[str, Any] | None) -> str:
+    """How a table's extraction settings differ from the model's; empty if they do not."""
+    if model.extraction is None or extraction is None:
+        return ""
+    return Settings.from_json(extraction).unlike(Settings.from_json(model.extraction))
+
+
+def extraction_advice(model: Model) -> str:
+    assert model.extraction is not None
+    options = Settings.from_json(model.extraction).as_options
+    return f"Run `swarmdx extract {options}` on images in the training images' format."
+
+
 def score_table(
     model: Model, data: Data, options: DataOptions, explain: bool, check_units: bool
 ) -> Iterator[pd.DataFrame]:
     """The answers, a piece at a time, so that memory does not follow the file's length."""
     for number, (frame, identifiers) in enumerate(read_batches(data, model, options)):
+        if check_units and EXTRACTION in frame:
+            _require_same_extraction(model, frame[EXTRACTION])
         if check_units and (number == 0 or len(frame) >= 1000):
             require_same_units(model, frame)
         scored = _score(model, frame, explain)
@@ -61,12 +77,17 @@ def score_images(model: Model, images: Path, explain: bool, workers: Workers) ->
     extraction = extract_features(images, Settings.from_json(model.extraction), workers)
     table = extraction.table
     scored = _score(model, table.reset_index(drop=True), explain).set_axis(table.index)
-    notes = zip(scored["flags"], table["swarmdx_flag"], strict=True)
-    scored["flags"] = ["; ".join(filter(None, pair)) for pair in notes]
     scored.insert(0, "image", table["image"].astype(object))
     for path, reason, position in extraction.failures:
         scored.loc[position, ["image", "flags"]] = path, NOT_SCORED + reason
     return scored.sort_index().reset_index(drop=True)
+
+
+def _require_same_extraction(model: Model, settings: pd.Series) -> None:
+    # Unlike a training table, new rows may well come from several runs of `extract`.
+    for text in settings.dropna().unique():
+        if problem := other_extraction(model, parse_extraction([text])):
+            raise InputError(f"{problem} {extraction_advice(model)}")
 
 
 def _score(model: Model, frame: pd.DataFrame, explain: bool) -> pd.DataFrame:
@@ -77,6 +98,9 @@ def _score(model: Model, frame: pd.DataFrame, explain: bool) -> pd.DataFrame:
         "prediction": np.array(classes, dtype=object)[model.decide(probabilities)],
         "flags": flags_of(model, values).notes(),
     }
+    if OUTLINE_FLAG in frame:
+        notes = zip(columns["flags"], frame[OUTLINE_FLAG].astype(object).fillna(""), strict=True)
+        columns["flags"] = ["; ".join(filter(None, pair)) for pair in notes]
     if explain:
         parts = contributions_of(model, values)
         names = [f"{f} ({model.aliases[f]})" if f in model.aliases else f for f in model.features]

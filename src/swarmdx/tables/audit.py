@@ -11,9 +11,10 @@ from swarmdx.core.cohort import Cohort, Finding
 from swarmdx.core.copies import group_copies, row_patterns
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.splits import feasible_folds
-from swarmdx.tables.cohorts import IMAGE_GROUP, join_codes
+from swarmdx.tables.cohorts import join_codes
 from swarmdx.tables.columns import Names, flags, names_a_patient
 from swarmdx.tables.doubts import find_doubts
+from swarmdx.tables.extracted import BOOKKEEPING_PREFIX, IMAGE_GROUP, OUTLINE_FLAG, PATIENT_KNOWN
 from swarmdx.tables.identifiers import is_identifier, level_codes, name_stems
 from swarmdx.tables.leaks import strong_columns
 from swarmdx.tables.options import DataOptions
@@ -26,7 +27,7 @@ def audit(cohort: Cohort, options: DataOptions, n_folds: int = 5) -> Cohort:
     kept = allowed | set(filter(None, map(names.get, options.require)))
     group = names.get(options.group) if options.group else None
 
-    cohort = group_patients(cohort, group, n_folds)
+    cohort = _group_patients(cohort, group, n_folds)
     cohort = _check_images(cohort, group)
     if cohort.kind == "table":
         # The normalisation's own filter deals with genes that are never expressed.
@@ -35,9 +36,17 @@ def audit(cohort: Cohort, options: DataOptions, n_folds: int = 5) -> Cohort:
     if cohort.features.columns.empty:
         reasons = " ".join(found.message for found in cohort.findings if found.action)
         raise InputError(f"No column is left to predict from. {reasons}".strip())
-    cohort = _group_copies(cohort, n_folds)
+    cohort = _group_copies(cohort, cohort.features, n_folds)
     cohort = _check_folds(cohort, n_folds)
     return _report(cohort, *find_doubts(cohort))
+
+
+def group_for_validation(cohort: Cohort, group: str | None) -> Cohort:
+    """A frozen model needs no audit, but its intervals must count each patient once."""
+    cohort = _group_patients(cohort, group)
+    # Rows match by chance on a small panel, so they are compared on all that was measured.
+    measured = [name for name, column in cohort.others.items() if not is_identifier(name, column)]
+    return _group_copies(cohort, pd.concat([cohort.features, cohort.others[measured]], axis=1))
 
 
 def _report(cohort: Cohort, *findings: Finding) -> Cohort:
@@ -55,12 +64,12 @@ def _n_groups(groups: IntArray | None, n_rows: int) -> int:
     return n_rows if groups is None else len(pd.unique(groups))
 
 
-def group_patients(cohort: Cohort, group: str | None, n_folds: int = 5) -> Cohort:
+def _group_patients(cohort: Cohort, group: str | None, n_folds: int = 5) -> Cohort:
     """Join the rows of each patient. A patient column always counts; a guess, only without one."""
     identifiers = [
         name
         for name, column in cohort.others.items()
-        if name not in (group, "mask") and not name.startswith("swarmdx_")
+        if name not in (group, "mask") and not name.startswith(BOOKKEEPING_PREFIX)
         if not _was_unusable(cohort, name) and is_identifier(name, column)
     ]
     patients = list(filter(names_a_patient, identifiers))
@@ -114,7 +123,7 @@ def _check_images(cohort: Cohort, group: str | None) -> Cohort:
     if cohort.extraction is None:
         return cohort
     others = cohort.others
-    is_known = others.get("swarmdx_patient_known", pd.Series(0, others.index)) == 1
+    is_known = others.get(PATIENT_KNOWN, pd.Series(0, others.index)) == 1
     for name in others:
         if name == group or names_a_patient(name):
             is_known |= others[name].notna()
@@ -134,7 +143,7 @@ def _check_images(cohort: Cohort, group: str | None) -> Cohort:
         message = f"{n_alike:,} images are like another, or share its DICOM patient."
         action = "They stay on one side of every split."
         cohort = _report(cohort, Finding("similar_images", message, action=action))
-    if "swarmdx_flag" in others and (n_flagged := others["swarmdx_flag"].count()):
+    if OUTLINE_FLAG in others and (n_flagged := others[OUTLINE_FLAG].count()):
         message = f"The outline is in doubt in {n_flagged:,} of {len(others):,} images."
         advice = "Look at them on the contact sheet, and supply masks for those that are wrong."
         cohort = _report(cohort, Finding("flagged_outlines", message, advice=advice))
@@ -186,13 +195,14 @@ def _remove_leaks(cohort: Cohort, kept: set[str]) -> Cohort:
     return cohort
 
 
-def _group_copies(cohort: Cohort, n_folds: int) -> Cohort:
+def _group_copies(cohort: Cohort, columns: pd.DataFrame, n_folds: int = 5) -> Cohort:
+    """Join the rows that are equal in all of `columns`, unless chance explains it."""
     n_rows = len(cohort.y)
-    patterns = row_patterns(cohort.features)
+    patterns = row_patterns(columns)
     n_repeats = n_rows - int(patterns.max()) - 1
     if not n_repeats:
         return cohort
-    groups = group_copies(cohort.features, cohort.y, cohort.groups, n_folds)
+    groups = group_copies(columns, cohort.y, cohort.groups, n_folds)
     message = f"{n_repeats:,} of {n_rows:,} rows repeat an earlier row's predictors"
     if _n_groups(groups, n_rows) < _n_groups(cohort.groups, n_rows):
         finding = Finding(

@@ -8,6 +8,7 @@ from itertools import islice
 
 from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.core.names import name_key
+from swarmdx.tables.extracted import FEATURE_PREFIX
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
 _PERSON = "patient|patients|pat|pt|subject|subj|participant|person|donor|individual|proband"
@@ -21,7 +22,7 @@ _IDENTIFIER = re.compile(
 )
 _PATIENT = re.compile(
     rf"((.* )?({_PERSON}) ?({_NUMBER}|identifier|uid)|id (of )?({_PERSON})|{_PERSON}"
-    r"|mrn|ssn|pid|usubjid|(medical record|nhs) (number|no))"
+    r"|mrn|ssn|pid|empi|usubjid|(chart|hosp|nhs|medical record) (number|no|nr|num))"
 )
 
 
@@ -32,7 +33,7 @@ def words(name: str) -> list[str]:
 
 def names_an_identifier(name: str) -> bool:
     spaced = " ".join(words(name))
-    if name.startswith("ct_") and spaced.count(" ") > 1:
+    if name.startswith(FEATURE_PREFIX) and spaced.count(" ") > 1:
         return False  # A texture feature: its `id` is the inverse difference.
     return bool(_IDENTIFIER.fullmatch(spaced) or _PATIENT.fullmatch(spaced))
 

@@ -8,6 +8,7 @@ import pandas as pd
 from swarmdx.core.arrays import FloatArray, IntArray
 from swarmdx.core.names import name_key
 from swarmdx.tables.columns import names_a_patient, names_an_identifier, words
+from swarmdx.tables.extracted import FEATURE_PREFIX
 
 _SERIAL = re.compile(r"(\D+)\d+")
 _MEASURED = re.compile(r"[<>-]?((0|[1-9]\d{0,5})([.,]\d+)?)( \D+)?")
@@ -32,7 +33,8 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     if column.dtype.kind == "f":
         values = column.to_numpy()
         if not is_named:
-            return not _COUNTS & set(words(name)) and _is_counter(values)
+            is_quantity = _COUNTS & set(words(name)) or name.startswith(FEATURE_PREFIX)
+            return not is_quantity and (_is_counter(values) or _is_issued(values))
         if (values[np.isfinite(values)] % 1).any():
             return False
     counts = column.value_counts(sort=False)
@@ -67,6 +69,24 @@ def _is_counter(values: FloatArray) -> bool:
     if ((steps == 0) | (steps == 1)).all():
         return values[0] in (0, 1) and bool(span >= max(15, n_rows / 30))
     return n_rows >= 30 and n_rows <= span <= 1.5 * n_rows and len(pd.unique(values)) == n_rows
+
+
+def _is_issued(values: FloatArray) -> bool:
+    """Whether whole numbers are handed out, as record numbers are, whatever the column's name.
+
+    They are long, of one length and never rounded. Shorter ones pass for counts, unless they
+    repeat far more often than chance would have it.
+    """
+    values = values[~np.isnan(values)]
+    if not len(values) or not 1e5 <= values.min() <= values.max() < 1e18 or (values % 1).any():
+        return False
+    distinct = np.unique(values)
+    shortest, longest = (len(str(int(end))) for end in distinct[[0, -1]])
+    is_varied = len(distinct) > max(2 * _LEAST_PATIENTS, min(len(values) / 20, 200))
+    if not is_varied or shortest != longest or (distinct % 10 == 0).mean() > 0.5:
+        return False
+    repeats = len(distinct) < 0.8 * len(values) and np.ptp(distinct) > 10 * len(values)
+    return shortest >= 7 or bool(repeats)
 
 
 def name_stems(column: pd.Series, y: IntArray) -> IntArray | None:

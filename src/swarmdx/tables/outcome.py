@@ -27,6 +27,7 @@ _ILL = re.compile(
     r"|diseased?|sick|ill|cases?|patients?|affected|dead|died|deceased"
 )
 _NEGATION = re.compile(r"(not?|non|without) (.+)")
+_NOT_KNOWN = re.compile(r"unknown|unk|missing|pending|not (known|recorded|available|done|stated)")
 _STEM = 8
 
 
@@ -129,14 +130,29 @@ def match_outcome(labels: Sequence[str], known: Outcome, column: str) -> Outcome
         return Outcome(column, known.classes)
     rest = {name_key(label) for label, number in zip(labels, numbers, strict=True) if not number}
     is_pooled = known.classes[0] == REST
-    if numbers.any() and (is_pooled or len(rest) == 1):
-        return choose_outcome(labels, np.asarray(labels)[numbers == 1].tolist(), column)
+    ill = np.asarray(labels)[numbers == 1].tolist()
+    # A word means the same in any file. But 1 is the disease beside 0, and health beside 2.
+    is_code = any(cells.to_number(label) is not None for label in ill)
+    is_same = is_pooled or rest == {name_key(known.classes[0])}
+    if ill and (is_same or (len(rest) == 1 and not is_code)):
+        return choose_outcome(labels, ill, column)
     if len(labels) > 2:
         raise InputError(
             f"The model tells {known.classes[1]!r} from {known.classes[0]!r}, but column "
             f"{column!r} holds {list_names(labels)}. Say which are the disease with `--positive`."
         )
     return choose_outcome(labels, (), column)
+
+
+def non_answers(labels: Sequence[str]) -> list[str]:
+    """The labels that only say that the outcome is not known, if two true labels remain."""
+    numbers = [label for label in labels if cells.to_number(label) is not None]
+    found = [
+        label
+        for label in labels
+        if _NOT_KNOWN.fullmatch(name_key(label)) or (label in cells.NO_NUMBER and len(numbers) > 1)
+    ]
+    return found if len(labels) - len(found) >= 2 else []
 
 
 def other_spellings(counts: Mapping[str, int]) -> dict[str, str]:

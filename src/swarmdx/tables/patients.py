@@ -1,5 +1,6 @@
 """Reading new patients for a fitted model: only its columns, typed as it knows them."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +8,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from swarmdx.core.errors import InputError, list_names
+from swarmdx.model.columns import absent_columns
 from swarmdx.model.model import Model
 from swarmdx.tables import cells
 from swarmdx.tables.columns import Names, names_a_patient, names_an_identifier
+from swarmdx.tables.extracted import EXTRACTION, OUTLINE_FLAG
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.reading import open_table, read_chunks, typing_for
+from swarmdx.tables.source import describe_skipped
 from swarmdx.tables.values import Kind, Typing
+
+_log = logging.getLogger("swarmdx")
 
 
 class Batch(NamedTuple):
@@ -34,22 +39,22 @@ def read_patients(
         identifier = identifier_of(model, names, lambda name: source.first_values(positions[name]))
         if identifier is not None:
             kinds = {identifier: "text", **kinds}
+        if model.extraction is not None:
+            kinds |= {name: "text" for name in (EXTRACTION, OUTLINE_FLAG) if name in positions}
         typing = with_model_codes(typing_for(source, options, kinds), model, names)
         done = 0
         for frame in read_chunks(source, [positions[name] for name in kinds], typing):
             frame.index = pd.RangeIndex(done, done + len(frame))
             done += len(frame)
             yield Batch(frame, None if identifier is None else frame[identifier])
+        if skipped := +source.skipped:
+            _log.warning("%s They have no row in the output.", describe_skipped(skipped))
 
 
 def model_kinds(model: Model, names: Names) -> dict[str, Kind]:
     """The type of each of the model's features, under the table's own name for it."""
     if absent := [feature for feature in model.features if names.get(feature) is None]:
-        noun, pronoun = ("column", "it") if len(absent) == 1 else ("columns", "them")
-        raise InputError(
-            f"The model needs the {noun} {list_names(absent)}, which the data lack. Add {pronoun}, "
-            f"or correct the header, which has {list_names(names.names)}."
-        )
+        raise absent_columns(absent, names.names)
     return {
         names.find(feature): "category" if feature in model.encoding.categories else "number"
         for feature in model.features

@@ -39,3 +39,8 @@ def repeated(names: Sequence[str], among: Collection[int]) -> list[int]:
     counts = Counter(names)
     name = next((names[j] for j in among if counts[names[j]] > 1), None)
     return [position for position, other in enumerate(names) if other == name]
+
+
+def describe_skipped(skipped: Mapping[str, int]) -> str:
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
+    return f"Lines that hold no data: {counts}."

@@ -1,0 +1,105 @@
+"""From the outcome's column to each row's class, with a finding for whatever was decided."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from swarmdx.core.arrays import IntArray
+from swarmdx.core.cohort import Finding, Outcome
+from swarmdx.core.errors import InputError, list_names
+from swarmdx.core.names import name_key
+from swarmdx.tables import limits
+from swarmdx.tables.columns import flags
+from swarmdx.tables.options import DataOptions
+from swarmdx.tables.outcome import (
+    choose_outcome,
+    class_numbers,
+    match_outcome,
+    non_answers,
+    other_spellings,
+)
+from swarmdx.tables.values import as_categories
+
+
+def read_outcome(
+    column: pd.Series, options: DataOptions, known: Outcome | None, findings: list[Finding]
+) -> tuple[Outcome, IntArray]:
+    """The outcome, and each row's class or -1 for none. `known` is a fitted model's outcome."""
+    target, labels = str(column.name), as_categories(column)
+    known_keys = set(map(name_key, known.classes + known.positive)) if known else set()
+    shown: dict[str, str] = {}
+    is_allowed = name_key(target) in map(name_key, options.allow)
+    if not is_allowed and len(labels.categories) <= limits.CLASSES:
+        wanted = known_keys | set(map(name_key, options.positive))
+        labels = _without_non_answers(labels, target, wanted, findings)
+        shown = _merge_spellings(labels, target, known_keys, findings)
+    by_key = {name_key(label): other for label, other in shown.items()}
+    positive = [by_key.get(name_key(label), label) for label in options.positive]
+    spelt = [shown.get(label, label) for label in labels.categories]
+    merged = list(dict.fromkeys(spelt))
+    if len(merged) < 2 and (everywhere := [code for code in options.missing if "=" not in code]):
+        raise InputError(
+            f"With `{flags('--missing', everywhere)}`, which applies to the outcome too, column "
+            f"{target!r} has fewer than two labels. Name the columns: `--missing COLUMN=VALUE`."
+        )
+    if known and not known.positive and positive:
+        raise InputError(
+            f"The model tells {list_names(known.classes)} apart, so `--positive` does not apply. "
+            "Leave it out, or fit a model with that `--positive`."
+        )
+    if known and not positive:
+        outcome = match_outcome(merged, known, target)
+    else:
+        outcome = choose_outcome(merged, positive, target)
+    rest = [label for label in merged if label not in outcome.positive]
+    if outcome.positive and 1 < len(rest) <= limits.CLASSES:
+        findings.append(
+            Finding(
+                "pooled_labels",
+                f"The labels {list_names(rest)} all count as free of the disease.",
+                (target,),
+                advice=f"If one means the disease, add it to `--positive`; if it means unknown, "
+                f"add `{flags('--missing', [f'{target}=LABEL'])}`.",
+            )
+        )
+    return outcome, np.append(class_numbers(spelt, outcome), -1)[labels.codes]
+
+
+def _without_non_answers(
+    labels: pd.Categorical, target: str, wanted: Collection[str], findings: list[Finding]
+) -> pd.Categorical:
+    blank = [
+        label for label in non_answers(list(labels.categories)) if name_key(label) not in wanted
+    ]
+    if blank:
+        findings.append(
+            Finding(
+                "unknown_outcomes",
+                f"The outcome is given as {list_names(blank)} in some rows.",
+                (target,),
+                "Left out, as rows without an outcome.",
+                f"If that is a class, add `{flags('--allow', [target])}`.",
+            )
+        )
+    return labels.remove_categories(blank)
+
+
+def _merge_spellings(
+    labels: pd.Categorical, target: str, known_keys: Collection[str], findings: list[Finding]
+) -> dict[str, str]:
+    """The labels that go by another's name."""
+    shown = {}
+    for rare, common in other_spellings(labels.value_counts().to_dict()).items():
+        findings.append(
+            Finding(
+                "merged_labels",
+                f"The label {rare!r} is used once, and says the same as {common!r}.",
+                (target,),
+                "They are taken as one class.",
+                f"To keep them apart, add `{flags('--allow', [target])}`.",
+            )
+        )
+        # The short spelling names the class, unless the model knows it by the long one.
+        shown |= {rare: common} if name_key(common) in known_keys else {common: rare}
+    return shown

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
+import swarmdx
 from swarmdx.core.errors import InputError
 from swarmdx.core.workers import Workers
 from swarmdx.imaging import contact_sheet, extraction
@@ -317,3 +318,17 @@ def test_a_clinical_series_gives_its_tumour(data, tmp_path):
     # The contour covers 21 slices of 3 mm, and is mostly soft tissue.
     assert 63 < row["ct_morph_diam"] < 110
     assert 0 < row["ct_stat_median"] < 60
+
+
+def test_predict_keeps_the_row_of_an_image_that_cannot_be_read(tmp_path):
+    for number in range(12):
+        write(tmp_path / f"{number}.nii.gz", lung(ball(4 + number / 3), seed=number))
+    rows = "".join(f"{number}.nii.gz,{number // 6}\n" for number in range(12))
+    table = extract_features(manifest(tmp_path, "image,label\n" + rows)).table
+    table = table.drop(columns="swarmdx_group")
+    model = swarmdx.fit(table, "label", folds=2, repeats=1, jobs=1, max_features=1).model
+    new = manifest(tmp_path, "image\n0.nii.gz\nlost.nii.gz\n11.nii.gz\n")
+    answers = swarmdx.predict(model, new, jobs=1)
+    assert answers["image"].tolist() == ["0.nii.gz", "lost.nii.gz", "11.nii.gz"]
+    assert answers["probability"].isna().tolist() == [False, True, False]
+    assert answers["flags"][1].startswith("not scored")

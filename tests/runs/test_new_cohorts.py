@@ -87,3 +87,27 @@ def test_predict_tells_of_lines_that_get_no_answer(model, tmp_path, caplog):
     table.to_csv(tmp_path / "new.csv", index=False)
     assert len(swarmdx.predict(model, tmp_path / "new.csv")) == 5
     assert "1 empty" in caplog.text
+
+
+def test_answers_line_up_with_a_filtered_frame(model):
+    table = coded(30, 1).sample(10, random_state=0)
+    table["risk"] = swarmdx.predict(model, table)["probability"]
+    np.testing.assert_allclose(table["risk"], model.predict_proba(table)[:, 1])
+
+
+def test_arguments_in_scikit_learn_s_form_get_directions(model):
+    table = coded(30, 1)
+    with pytest.raises(swarmdx.InputError, match="SwarmClassifier"):
+        swarmdx.fit(table, table["diagnosis"])
+    with pytest.raises(swarmdx.InputError, match="DataFrame"):
+        swarmdx.predict(model, table.to_numpy())
+    with pytest.raises(swarmdx.InputError, match="model_"):
+        swarmdx.predict(swarmdx.SwarmClassifier(), table)
+
+
+def test_images_and_manifests_are_not_taken_for_tables(model):
+    with pytest.raises(swarmdx.InputError, match="fitted on a table"):
+        swarmdx.predict(model, "scan.nii.gz")
+    manifest = pd.DataFrame({"image": [f"scan{i}.nii" for i in range(30)], "label": [0, 1] * 15})
+    with pytest.raises(swarmdx.InputError, match="swarmdx extract"):
+        swarmdx.fit(manifest, "label")

@@ -306,3 +306,10 @@ def test_a_character_cut_by_the_encoding_sample_does_no_harm(read, monkeypatch):
 def test_a_header_that_comes_again_is_named_as_such(read):
     with pytest.raises(InputError, match="Row 5 repeats the header"):
         read("a,b\n1,2\n3,4\n5,6\na,b\n7,8\n")
+
+
+def test_a_late_limit_leaves_a_tall_file_s_decimal_commas_alone(read):
+    rows = "a;b\n0,5;\n" + "1,234;\n" * 600_000 + "<0,2;late\n"
+    table = read(rows)
+    assert table["a"].iloc[[0, 1, -2, -1]].tolist() == [0.5, 1.234, 1.234, 0.1]
+    assert table["b"].iloc[-1] == "late"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from swarmdx.api.keywords import check_keywords, take
+from swarmdx.api.keywords import check_data, check_keywords, take
 from swarmdx.core.cohort import Cohort, Finding
 from swarmdx.expression.sources import Data, load_cohort
 from swarmdx.runs.options import Validation
@@ -19,5 +19,6 @@ def audit(
 
 
 def audited_cohort(data: Data, options: dict[str, Any]) -> Cohort:
+    check_data(data, options.get("target"))
     reading = take(DataOptions, options)
     return checks.audit(load_cohort(data, reading), reading, take(Validation, options).folds)

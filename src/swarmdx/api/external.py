@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from swarmdx.api.keywords import check_keywords, take
+from swarmdx.api.keywords import check_data, check_keywords, take
 from swarmdx.api.run import Run
 from swarmdx.api.scoring import as_model
 from swarmdx.core.cohort import Finding
@@ -26,6 +26,7 @@ def validate(
     Keywords are the options of `swarmdx validate`.
     """
     check_keywords(options, DataOptions, Reporting, Execution)
+    check_data(data, target)
     model, reporting = as_model(model), take(Reporting, options)
     if holds_images(model, data):
         raise InputError(f"Validation needs a table. {extraction_advice(model)}")

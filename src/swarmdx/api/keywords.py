@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import fields
+from os import PathLike
 from typing import Any, TypeVar
 
-from swarmdx.core.errors import unknown_name
+import pandas as pd
+
+from swarmdx.core.errors import InputError, unknown_name
 
 Options = TypeVar("Options")
 
@@ -16,6 +19,16 @@ def check_keywords(
     for name in keywords:
         if name not in known:
             raise unknown_name("option", name, known)
+
+
+def check_data(data: object, target: object = None) -> None:
+    """Tell those who come from scikit-learn how these functions differ."""
+    is_name = target is None or isinstance(target, str | int)
+    if not (is_name and isinstance(data, str | PathLike | pd.DataFrame)):
+        raise InputError(
+            "Give the data as a path or a DataFrame, and an outcome by its column's name. For "
+            "separate X and y, use SwarmClassifier and evaluate."
+        )
 
 
 def take(group: type[Options], keywords: Mapping[str, Any]) -> Options:

@@ -1,12 +1,14 @@
 """`predict`, which loads no learning library and compiles nothing."""
 
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from swarmdx.api.keywords import check_keywords, take
+from swarmdx.api.keywords import check_data, check_keywords, take
+from swarmdx.core.errors import InputError
 from swarmdx.core.workers import Workers
 from swarmdx.expression.sources import Data
 from swarmdx.model.model import Model
@@ -22,8 +24,13 @@ def predict(model: Model | str | Path, data: Data, **options: Any) -> pd.DataFra
     """One row of answers for each row of `data`: a path, a DataFrame, or images.
 
     `model` may be a run folder or its model.json. Keywords are the options of `swarmdx predict`.
+    The answers for a DataFrame keep its index.
     """
-    return pd.concat(predict_pieces(model, data, **options), ignore_index=True)
+    answers = pd.concat(predict_pieces(model, data, **options), ignore_index=True)
+    # With genes in rows, the answers are for the columns.
+    if isinstance(data, pd.DataFrame) and len(data) == len(answers):
+        answers.index = data.index
+    return answers
 
 
 def predict_pieces(
@@ -36,6 +43,7 @@ def predict_pieces(
 ) -> Iterator[pd.DataFrame]:
     """`predict` in bounded memory."""
     check_keywords(options, DataOptions, Execution, without=_FOR_FITTING)
+    check_data(data)
     model = as_model(model)
     if holds_images(model, data):
         execution = take(Execution, options)
@@ -46,4 +54,11 @@ def predict_pieces(
 
 
 def as_model(model: Model | str | Path) -> Model:
-    return model if isinstance(model, Model) else load_model(model)
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | PathLike):
+        raise InputError(
+            "Give a run folder, a model.json, a run's `model` or a SwarmClassifier's `model_`, "
+            f"not a {type(model).__name__}."
+        )
+    return load_model(model)

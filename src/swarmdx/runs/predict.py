@@ -11,6 +11,7 @@ from swarmdx.core.arrays import FloatArray
 from swarmdx.core.errors import InputError
 from swarmdx.core.workers import Workers
 from swarmdx.expression.sources import Data, read_batches
+from swarmdx.imaging.formats import is_image
 from swarmdx.imaging.settings import Settings
 from swarmdx.imaging.sources import is_images
 from swarmdx.model.checks import flags_of
@@ -35,8 +36,8 @@ def probability_columns(probabilities: FloatArray, classes: Sequence[str]) -> di
 def holds_images(model: Model, data: Data) -> bool:
     if isinstance(data, pd.DataFrame):
         return False
-    if model.extraction is None and Path(data).is_dir():
-        raise InputError(f"{data} is a folder, but this model was fitted on a table. Give a file.")
+    if model.extraction is None and (Path(data).is_dir() or is_image(Path(data))):
+        raise InputError(f"This model was fitted on a table, which {data} is not. Give a table.")
     return model.extraction is not None and is_images(Path(data))
 
 
@@ -78,9 +79,12 @@ def score_images(model: Model, images: Path, explain: bool, workers: Workers) ->
     table = extraction.table
     scored = _score(model, table.reset_index(drop=True), explain).set_axis(table.index)
     scored.insert(0, "image", table["image"].astype(object))
-    for path, reason, position in extraction.failures:
-        scored.loc[position, ["image", "flags"]] = path, NOT_SCORED + reason
-    return scored.sort_index().reset_index(drop=True)
+    failed = pd.DataFrame(
+        [(path, NOT_SCORED + reason) for path, reason, _ in extraction.failures],
+        index=[failure.position for failure in extraction.failures],
+        columns=["image", "flags"],
+    )
+    return pd.concat([scored, failed]).sort_index().reset_index(drop=True)
 
 
 def _require_same_extraction(model: Model, settings: pd.Series) -> None:

@@ -120,9 +120,13 @@ def _was_unusable(cohort: Cohort, name: str) -> bool:
 
 
 def _check_images(cohort: Cohort, group: str | None) -> Cohort:
-    if cohort.extraction is None:
-        return cohort
     others = cohort.others
+    if cohort.extraction is None:
+        if Names(others.columns).get("image") is None:
+            return cohort
+        message = "The table names images, which only `swarmdx extract` reads."
+        advice = "To learn from them, extract first, and fit the table that it writes."
+        return _report(cohort, Finding("unread_images", message, (), "Left out.", advice))
     is_known = others.get(PATIENT_KNOWN, pd.Series(0, others.index)) == 1
     for name in others:
         if name == group or names_a_patient(name):

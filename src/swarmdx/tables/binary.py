@@ -35,7 +35,9 @@ def _damaged(what: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(f"The file cannot be read as {what}: {error}. Save it again.") from error
+        raise InputError(
+            f"The file cannot be read as {what}: {error}. Save it again, or correct its extension."
+        ) from error
 
 
 class Frames(Source):

@@ -17,14 +17,22 @@ WIDE = 500
 """From this many columns, pandas spends longer on each column than on its cells."""
 MISSING_FORMS = sorted({form for text in MISSING_WORDS for form in (text, text.upper())} | {"NaN"})
 
-_PARSED_AT_ONCE = 1 << 26
-
 
 def parse_columns(
     layout: Layout, content: bytes, positions: Sequence[int], dtypes: Mapping[int, str]
 ) -> pd.DataFrame:
+    frame = _parse(layout, content, positions, dtypes)
+    # pandas types each stretch of rows alone. Where it found numbers in one and text in another,
+    # the numbers have lost their spelling, on which the decimal mark and the categories rest.
+    if mixed := frame.columns[frame.dtypes.to_numpy() == np.dtype(object)].tolist():
+        frame[mixed] = _parse(layout, content, mixed, dict.fromkeys(mixed, "category"))
+    return frame
+
+
+def _parse(
+    layout: Layout, content: bytes, positions: Sequence[int], dtypes: Mapping[int, str]
+) -> pd.DataFrame:
     with warnings.catch_warnings():
-        # Numbers mixed with text are sorted out when the column is typed.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         try:
             return pd.read_csv(
@@ -39,7 +47,7 @@ def parse_columns(
                 na_values=MISSING_FORMS,
                 skip_blank_lines=False,
                 skipinitialspace=layout.separator != " ",
-                low_memory=len(layout.names) < WIDE and len(content) > _PARSED_AT_ONCE,
+                low_memory=len(layout.names) < WIDE,
             )
         except (ValueError, OverflowError) as error:
             raise InputError(f"The rows cannot be split into cells: {error}") from error

@@ -31,7 +31,9 @@ STATISTICS = {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"}
 def unpacked(path: Path, member: str | None = None) -> Iterator[tuple[IO[bytes], str]]:
     """The file's bytes, seekable, and the extension that says what they are."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a table in it.")
+        raise InputError(
+            f"{path} is a folder. Name a table, or run `swarmdx extract` if it holds images."
+        )
     try:
         with path.open("rb") as file:
             size = path.stat().st_size

@@ -188,3 +188,17 @@ def test_record_numbers_are_found_under_any_name(digits, visits):
     cohort = audit(load_cohort(table, DataOptions("y")), DataOptions("y"))
     assert list(cohort.features) == ["platelets", "red cells", "viral load"]
     assert cohort.groups is None if visits == 1 else len(set(cohort.groups)) == 40
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_patients_are_found_by_how_their_rows_recur(as_text):
+    rng = np.random.default_rng(0)
+    patients = rng.permutation(np.repeat(np.arange(30), 5))
+    names = (
+        np.array([f"{a}{b}sen" for a in "JKLMNP" for b in "aeiou"]) if as_text else np.arange(30)
+    )
+    y = rng.integers(0, 2, 30)[patients]
+    marker = (rng.normal(size=150) * 4 + 20 * y).round()
+    table = pd.DataFrame({"marker": marker, "x": NOISE[:150], "wer": names[patients], "y": y})
+    cohort = audit(load_cohort(table, DataOptions("y")), DataOptions("y"))
+    assert len(set(zip(cohort.groups, patients, strict=True))) == len(set(cohort.groups)) == 30

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from swarmdx.core.errors import InputError, unknown_name
+from swarmdx.tables.options import several
 
 Options = TypeVar("Options")
 
@@ -39,8 +40,3 @@ def take(group: type[Options], keywords: Mapping[str, Any]) -> Options:
         if (value := keywords.get(field.name)) is not None
     }
     return group(**given)
-
-
-def several(value: Any) -> tuple[str, ...]:
-    """A repeatable option, which may also be given as one bare value."""
-    return tuple(map(str, value if isinstance(value, list | tuple | set) else [value]))

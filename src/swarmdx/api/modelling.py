@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from swarmdx.api.cohorts import audited_cohort
-from swarmdx.api.keywords import check_keywords, several, take
+from swarmdx.api.keywords import check_keywords, take
 from swarmdx.api.run import Run
 from swarmdx.core.cohort import Cohort
 from swarmdx.estimators.classifier import SwarmClassifier
@@ -16,7 +16,7 @@ from swarmdx.runs.job import cohort_hash, run_folder, seconds_each
 from swarmdx.runs.options import Execution, Reporting, Search, Validation
 from swarmdx.runs.results import check_reporting
 from swarmdx.tables.columns import Names
-from swarmdx.tables.options import DataOptions
+from swarmdx.tables.options import DataOptions, several
 
 _COMPARED = ("auto", "ga", "pso", "gwo")
 

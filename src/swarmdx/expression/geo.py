@@ -15,20 +15,20 @@ from swarmdx.tables import limits
 from swarmdx.tables.delimited import Delimited
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.source import Source
-from swarmdx.tables.text import check_size, decoded, first_bytes, read_lines, size_of, unpacked
+from swarmdx.tables.text import check_size, decoded, first_text, read_lines, size_of, unpacked
 
 SAMPLE = "sample"
 
 _GEO_STARTS = (
-    b"!series_",
-    b"!sample_",
-    b"^database",
-    b"^dataset",
-    b"^series",
-    b"^platform",
-    b"^annotation",
+    "!series_",
+    "!sample_",
+    "^database",
+    "^dataset",
+    "^series",
+    "^platform",
+    "^annotation",
 )
-_GCT_STARTS = (b"#1.2", b"#1.3")
+_GCT_STARTS = ("#1.2", "#1.3")
 _HEADING_LINES = 200_000
 
 
@@ -57,8 +57,8 @@ def is_geo(path: object) -> bool:
     """Whether `path` is a GEO or GCT file, by its first line."""
     if not isinstance(path, str | Path) or not Path(path).expanduser().is_file():
         return False
-    start = first_bytes(Path(path).expanduser()).replace(b"\0", b"").lower()
-    return start.lstrip(b'\xef\xbb\xbf\xff\xfe" \t\r\n').startswith(_GEO_STARTS + _GCT_STARTS)
+    start = first_text(Path(path).expanduser()).lower()
+    return start.lstrip('" \t\r\n').startswith(_GEO_STARTS + _GCT_STARTS)
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def open_geo(path: str | Path, options: DataOptions) -> Iterator[tuple[Heading, 
         with decoded(file, options.encoding) as text:
             lines = _lines(text)
             first = next(lines, "")
-            if first.encode().startswith(_GCT_STARTS):
+            if first.startswith(_GCT_STARTS):
                 heading, rest = _gct_heading(first, lines)
             else:
                 heading, rest = _geo_heading(first, lines), ""

@@ -13,6 +13,7 @@ from swarmdx.core.names import display_name, name_key
 from swarmdx.expression.geo import SAMPLE
 from swarmdx.tables import cells
 from swarmdx.tables.columns import Names, names_an_identifier, unnamed, words
+from swarmdx.tables.extracted import EXTRACTION
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.reading import options_within, read_chunks, typing_for
 from swarmdx.tables.source import Source
@@ -145,7 +146,7 @@ def looks_like_expression(frame: pd.DataFrame) -> bool:
 
     Radiomic features in many units, genotypes and columns that are already z-scores do not.
     """
-    if frame.shape[1] < LEAST_GENES or "swarmdx_extraction" in frame:
+    if frame.shape[1] < LEAST_GENES or EXTRACTION in frame:
         return False
     numbers = frame.iloc[:50].select_dtypes("float64").dropna(axis=1, how="all")
     if numbers.shape[1] < LEAST_GENES:

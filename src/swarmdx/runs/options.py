@@ -76,7 +76,3 @@ class Search:
 class Reporting:
     subgroup: tuple[str, ...] = ()
     prevalence: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.prevalence is not None and not 0 < self.prevalence < 1:
-            raise InputError("`--prevalence` is a share between 0 and 1, such as 0.05.")

@@ -16,8 +16,10 @@ from swarmdx.tables.columns import Names, flags, names_a_patient
 from swarmdx.tables.doubts import find_doubts
 from swarmdx.tables.extracted import BOOKKEEPING_PREFIX, IMAGE_GROUP, OUTLINE_FLAG, PATIENT_KNOWN
 from swarmdx.tables.identifiers import is_identifier, level_codes, name_stems
-from swarmdx.tables.leaks import strong_columns
+from swarmdx.tables.leaks import recurs_with_outcome, strong_columns
 from swarmdx.tables.options import DataOptions
+
+_NARROW = 2000
 
 
 def audit(cohort: Cohort, options: DataOptions, n_folds: int = 5) -> Cohort:
@@ -91,13 +93,17 @@ def _group_patients(cohort: Cohort, group: str | None, n_folds: int = 5) -> Coho
 
 
 def _possible_patients(cohort: Cohort, names: list[str]) -> Iterator[tuple[str, IntArray, str]]:
-    """Identifiers, the coarsest first, and then the stems of their values."""
+    """Identifiers, the coarsest first, then their values' stems, then what behaves like one."""
     codes = {name: level_codes(cohort.others[name]) for name in names}
     for name in sorted(names, key=lambda name: codes[name].max()):
         yield name, codes[name], ""
     for name in names:
         if (stems := name_stems(cohort.others[name], cohort.y)) is not None:
             yield name, stems, "the stems of "
+    if cohort.kind == "table" and cohort.extraction is None and cohort.features.shape[1] <= _NARROW:
+        for name, column in cohort.features.items():
+            if recurs_with_outcome(column, cohort.y):
+                yield name, level_codes(column), ""
 
 
 def _joined(cohort: Cohort, codes: IntArray) -> IntArray:

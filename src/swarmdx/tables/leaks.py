@@ -17,6 +17,7 @@ _ROWS_PER_CLASS = 2000
 _FEW_VALUES = 12
 # Below these counts, a measurement can separate the classes by being a good marker.
 _LEAST_ROWS, _LEAST_PER_CLASS = 50, 10
+_LEAST_PATIENTS, _MARKER = 20, 0.8
 _WIDE, _PAIRS = 500, 64
 
 
@@ -60,6 +61,21 @@ def strong_columns(features: pd.DataFrame, y: IntArray, *, genes: bool) -> Itera
         else:
             has_evidence = counts.sum() >= _LEAST_ROWS and np.sort(counts)[-2] >= _LEAST_PER_CLASS
         yield Strength(name, recall, by_missing >= by_values, recall >= LEAK and bool(has_evidence))
+
+
+def recurs_with_outcome(column: pd.Series, y: IntArray) -> bool:
+    """Whether rows that share one of the column's many values share their outcome too.
+
+    A patient's rows do that, under any name. A strong marker does it as well, but by its size.
+    """
+    codes, distinct = pd.factorize(column)
+    if not _LEAST_PATIENTS <= len(distinct) <= 0.75 * len(column) or (codes < 0).any():
+        return False
+    if column.dtype.kind == "f":
+        values = column.to_numpy()
+        if (values % 1).any() or _by_cuts(values, y, y.max() + 1) > _MARKER:
+            return False
+    return _by_level(codes, y) >= LEAK
 
 
 def _worth_a_look(

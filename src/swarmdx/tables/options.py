@@ -1,8 +1,9 @@
 """Everything that a user can say about a data file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from swarmdx.core.errors import InputError
 
@@ -44,3 +45,9 @@ class DataOptions:
         ):
             if value is not None and value not in choices:
                 raise InputError(f"{option} takes {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+
+
+def several(value: Any) -> tuple[str, ...]:
+    """A repeatable option, which may also be given as one bare value."""
+    is_bare = isinstance(value, str) or not isinstance(value, Iterable)
+    return tuple(map(str, [value] if is_bare else value))

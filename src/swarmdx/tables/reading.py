@@ -12,7 +12,7 @@ from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.tables import binary, limits
 from swarmdx.tables.columns import Names, missing_codes, unnamed
 from swarmdx.tables.delimited import Delimited
-from swarmdx.tables.options import DataOptions
+from swarmdx.tables.options import DataOptions, several
 from swarmdx.tables.source import Source, repeated
 from swarmdx.tables.text import STATISTICS, WORKBOOKS, check_size, decoded, size_of, unpacked
 from swarmdx.tables.values import Kind, Typing, type_columns
@@ -41,17 +41,13 @@ def read_table(
     options = DataOptions(
         sheet=sheet,
         encoding=encoding,
-        missing=_several(missing),
-        categorical=_several(categorical),
+        missing=several(missing),
+        categorical=several(categorical),
         header=header,
         decimal=decimal,
     )
     with open_table(path, options) as source:
         return read_whole(source, options)
-
-
-def _several(values: Iterable[object]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(map(str, values))
 
 
 @contextmanager

@@ -61,12 +61,12 @@ def unpacked(path: Path, member: str | None = None) -> Iterator[tuple[IO[bytes],
         raise InputError(f"{path} cannot be read: {error}. Copy or export it again.") from error
 
 
-def first_bytes(path: Path) -> bytes:
+def first_text(path: Path) -> str:
     """The start of a plain or gzipped file. Damage is left for `unpacked` to report."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
-        return bytes(file.read(200))
-    return b""
+        return str(_as_text(file.read(200)) or "")
+    return ""
 
 
 def check_size(size: int, limit: int, name: str) -> None:
@@ -135,20 +135,22 @@ def decoded(file: IO[bytes], encoding: str | None) -> Iterator[io.TextIOWrapper]
 def _encoding(file: IO[bytes]) -> str:
     sample = file.read(_ENCODING_SAMPLE)
     file.seek(0)
-    # A table is no prose, so the library's measures of prose are given nothing to judge.
-    match = charset_normalizer.from_bytes(
-        sample.rstrip(_PARTS_OF_CHARACTERS) if len(sample) == _ENCODING_SAMPLE else sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=10,
-    ).best()
+    match = _as_text(
+        sample.rstrip(_PARTS_OF_CHARACTERS) if len(sample) == _ENCODING_SAMPLE else sample
+    )
     if match is None:
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
             "`--encoding`, or export it as CSV."
         )
     return match.encoding
+
+
+def _as_text(sample: bytes) -> charset_normalizer.CharsetMatch | None:
+    # A table is no prose, so the library's measures of prose are given nothing to judge.
+    return charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1, threshold=10
+    ).best()
 
 
 def read_lines(text: IO[str], size: int) -> str:

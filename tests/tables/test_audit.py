@@ -202,3 +202,10 @@ def test_patients_are_found_by_how_their_rows_recur(as_text):
     table = pd.DataFrame({"marker": marker, "x": NOISE[:150], "wer": names[patients], "y": y})
     cohort = audit(load_cohort(table, DataOptions("y")), DataOptions("y"))
     assert len(set(zip(cohort.groups, patients, strict=True))) == len(set(cohort.groups)) == 30
+
+
+def test_patients_in_a_frame_s_index_stay_together():
+    index = pd.Index(np.repeat(np.arange(50), 4), name="patient_id")
+    table = pd.DataFrame({"x": NOISE, "y": Y}, index)
+    cohort = audit(load_cohort(table, DataOptions("y")), DataOptions("y"))
+    assert (list(cohort.features), len(set(cohort.groups))) == (["x"], 50)

@@ -1,6 +1,7 @@
 """Every learner by name. A module is imported only when its learner is asked for."""
 
 import importlib
+from collections.abc import Sequence
 
 from swarmdx.core.errors import unknown_name
 from swarmdx.learners.learner import Learner
@@ -38,3 +39,11 @@ def get_learner(name: str) -> Learner:
     module = importlib.import_module(f"swarmdx.learners.named.{name.replace('-', '_')}")
     learner: Learner = module.LEARNER
     return learner
+
+
+def too_wide(models: str | Sequence[str], n_columns: int) -> str:
+    """Why one of `models` cannot be fitted on so many columns at once; empty if all can."""
+    for name in set([models] if isinstance(models, str) else models) & set(LEARNER_NAMES):
+        if n_columns > (most := get_learner(name).most_columns or n_columns):
+            return f"{name!r} takes at most {most:,} columns at once, and there are {n_columns:,}."
+    return ""

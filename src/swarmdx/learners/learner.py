@@ -19,6 +19,8 @@ class Learner:
     """From the fitted classifier, the plain numbers that predict as it does."""
     stores_rows: bool = False
     """Whether the saved model is made of training rows."""
+    most_columns: int | None = None
+    """For a learner that would take hours and gigabytes on all the genes of an array."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle by name, so that `build` can be a lambda and still reach a worker."""

@@ -1,5 +1,6 @@
 """Optimizers × models on shared outer folds, at equal budget."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations, product
@@ -9,10 +10,12 @@ import numpy as np
 
 from swarmdx.core.arrays import BoolArray
 from swarmdx.core.cohort import Cohort
+from swarmdx.core.errors import InputError
 from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Workers
 from swarmdx.estimators.classifier import SwarmClassifier
 from swarmdx.estimators.recipe import NO_SEARCH
+from swarmdx.learners.catalogue import too_wide
 from swarmdx.optimizers.base import Optimizer
 from swarmdx.runs.sections.convergence import convergence
 from swarmdx.runs.sections.patients import describe_data
@@ -21,6 +24,8 @@ from swarmdx.search.choice import DEFAULT_BUDGET
 from swarmdx.validation import significance
 from swarmdx.validation.heldout import HeldOut
 from swarmdx.validation.outer import run_folds
+
+_log = logging.getLogger("swarmdx")
 
 
 def compare_results(
@@ -43,6 +48,13 @@ def compare_results(
     # Left to themselves, some searches would set their own budget.
     options = {**classifier_options, "budget": classifier_options.get("budget") or DEFAULT_BUDGET}
     classifiers = _classifiers([*optimizers, "random", NO_SEARCH], models, options)
+    for name, classifier in list(classifiers.items()):
+        obstacle = too_wide(classifier.model, cohort.features.shape[1])
+        if obstacle and classifier.optimizer == NO_SEARCH:
+            _log.warning("The method %r is left out: %s", name, obstacle)
+            del classifiers[name]
+    if len(classifiers) < 2:
+        raise InputError("Only random search is left to compare. Add another `--optimizer`.")
     splits = make_folds(cohort.y, cohort.groups, folds, repeats, seed)
     methods: list[dict[str, Any]] = []
     held_out = {}

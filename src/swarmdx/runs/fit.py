@@ -1,5 +1,6 @@
 """`fit`: validate the whole search on outer folds, then run it once more on all rows."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,11 +11,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from swarmdx.core.cohort import Cohort
+from swarmdx.core.errors import InputError
 from swarmdx.core.seeds import derive_seed
 from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Workers
 from swarmdx.estimators.classifier import SwarmClassifier
 from swarmdx.estimators.recipe import NO_SEARCH
+from swarmdx.learners.catalogue import too_wide
 from swarmdx.model.model import Model
 from swarmdx.runs.job import seconds_each
 from swarmdx.runs.options import Reporting, Validation
@@ -22,6 +25,8 @@ from swarmdx.runs.predict import probability_columns
 from swarmdx.runs.results import fit_results, inspect_fold
 from swarmdx.tables.writing import write_csv
 from swarmdx.validation.outer import FoldResult, run_folds
+
+_log = logging.getLogger("swarmdx")
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,9 @@ def fit_cohort(
         time_limit=seconds_each(validation.time_limit, len(folds), workers),
     )
     threads = classifier.model == "auto"
+    obstacle = too_wide(classifier.model, cohort.features.shape[1])
+    if obstacle and classifier.optimizer == NO_SEARCH:
+        raise InputError(f"{obstacle} Let an optimizer choose a panel, or use another `--model`.")
 
     def validate(stage: str, estimator: SwarmClassifier, inspect: Any) -> list[FoldResult]:
         data = cohort.features, cohort.y, cohort.groups, folds
@@ -69,7 +77,9 @@ def fit_cohort(
 
     held_out = validate("Validating", classifier, inspect_fold)
     reference = []
-    if classifier.optimizer != NO_SEARCH:
+    if obstacle:
+        _log.warning("There is no comparison with all features: %s", obstacle)
+    elif classifier.optimizer != NO_SEARCH:
         reference = validate("Comparing with all features", _on_all_features(classifier), None)
     last = clone(classifier).set_params(random_state=derive_seed(seed, "refit"))
     last.set_params(n_jobs=workers.n_jobs_here)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.tables import binary, limits
-from swarmdx.tables.columns import Names, missing_codes, unnamed
+from swarmdx.tables.columns import Names, missing_codes, names_an_identifier, unnamed
 from swarmdx.tables.delimited import Delimited
 from swarmdx.tables.options import DataOptions, several
 from swarmdx.tables.source import Source, repeated
@@ -56,7 +56,7 @@ def open_table(
 ) -> Iterator[Source]:
     """The table at `path`, with its names known and its cells unread."""
     if isinstance(path, pd.DataFrame):
-        yield binary.Frames(path, len(path))
+        yield binary.Frames(_with_index_as_columns(path), len(path))
     elif str(path).startswith("example:"):
         frame = _example(str(path))
         yield binary.Frames(frame, len(frame))
@@ -79,6 +79,17 @@ def open_table(
             else:
                 with decoded(file, options.encoding) as lines:
                     yield Delimited(lines, header=options.header, decimal=options.decimal)
+
+
+def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Patients or genes that are named in the index count as they would in a file."""
+    for position in reversed(range(frame.index.nlevels)):
+        level = frame.index.get_level_values(position)
+        name = "index" if level.name is None else str(level.name)
+        is_named = level.name is not None and names_an_identifier(name)
+        if (is_named or level.inferred_type == "string") and name not in frame:
+            frame = pd.concat([pd.DataFrame({name: level}, frame.index), frame], axis=1)
+    return frame
 
 
 def _example(name: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Linear discriminant analysis, with Ledoit-Wolf shrinkage so that it bears wide data."""
+"""Linear discriminant analysis, with Ledoit-Wolf shrinkage so that it bears few rows."""
 
 from scipy.stats import uniform
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -12,4 +12,5 @@ LEARNER = Learner(
     build=lambda seed: LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
     space={"shrinkage": uniform(0, 1)},
     export=export_linear,
+    most_columns=2000,  # It inverts a matrix of columns × columns.
 )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.image import imread
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import NullFormatter
 
 from swarmdx.report import figures
 from swarmdx.report.figures import COLOURS, FAINT, MUTED, numbers
@@ -53,7 +53,7 @@ def _plot(plot: Description) -> Figure:
         legend += [(line, series["label"])] if series["label"] else []
     if plot.get("log_x"):
         axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(ScalarFormatter())
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
     if legend:
         figures.add_legend(figure, legend)

@@ -86,13 +86,13 @@ def side_by_side(
     note: str = "",
 ) -> Iterator[Block]:
     """Three columns for each measure, in as many tables as that takes. Long ones are folded."""
-    for start in range(0, len(measures), _MEASURES_IN_A_TABLE):
-        shown = measures[start : start + _MEASURES_IN_A_TABLE]
+    n_tables = -(-len(measures) // _MEASURES_IN_A_TABLE)
+    for number, shown in enumerate(part.tolist() for part in np.array_split(measures, n_tables)):
         is_long, is_last = len(cells) > _LONGEST_UNFOLDED, shown[-1] == measures[-1]
         listed = wording.listed(title_of(measure).removesuffix(", %") for measure in shown)
         yield layout.table(
-            f"{name}-{start // _MEASURES_IN_A_TABLE + 1}",
-            f"{title}: {listed}" if is_long else "" if start else title,
+            f"{name}-{number + 1}",
+            f"{title}: {listed}" if is_long else "" if number else title,
             comparison.study.axes,
             {title_of(measure): [TITLES[key] for key in comparison.columns] for measure in shown},
             [

@@ -30,7 +30,9 @@ def load_images(
     workers: Workers,
 ) -> Material:
     options = replace(options, target=options.target or study.targets[0])
-    _check_labels(images, options)
+    # These two can supply or change labels, which only the cohort's reader sees to.
+    if not (options.labels or options.missing):
+        _check_labels(images, options)
     extraction = extract_features(images, replace(settings, dimensions=2), workers)
     for failure in extraction.failures:
         logging.getLogger("swarmdx").warning("Left out %s: %s", failure.path, failure.reason)
@@ -46,6 +48,7 @@ def load_images(
 
 def _check_labels(images: Path, options: DataOptions) -> None:
     """A mistake about the outcome is named before the images are measured."""
+    # After `extraction`, which names the imaging extra if it is missing.
     from swarmdx.imaging.cases import list_cases
 
     columns = list_cases(images, Workers()).columns
@@ -57,9 +60,7 @@ def _check_labels(images: Path, options: DataOptions) -> None:
     names = Names(columns.columns)
     target = names.find(options.target or "")
     names.find_all(filter(None, [options.group]))
-    if not options.missing:
-        labels = columns[target].dropna()
-        require_two_classes(choose_outcome(labels, options.positive, target).classes)
+    require_two_classes(choose_outcome(columns[target].dropna(), options.positive, target).classes)
 
 
 def _example(images: Path, extraction: Extraction, rows: Array) -> dict[str, Array]:

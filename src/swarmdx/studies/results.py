@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from swarmdx.report.wording import counted
+from swarmdx.report.wording import counted, signed
 from swarmdx.runs.sections.patients import describe_data
 from swarmdx.runs.sections.provenance import results_document
 from swarmdx.studies import layout
-from swarmdx.studies.displays import name_of, scaled, three, title_of, written
+from swarmdx.studies.displays import name_of, three, title_of, written
 from swarmdx.studies.layout import Block
 from swarmdx.studies.study import Cell
 from swarmdx.studies.trials import TITLES, Comparison, Trial
@@ -210,10 +210,10 @@ def _related_rows(comparison: Comparison[Any], regrouped: Trial[Any]) -> Iterato
             *rows[:_MOST_LISTED],
             [f"Mean of {len(cells)} methods", *(written("accuracy", mean) for mean in means)],
         ],
-        f"As published, {seen.mean():.0%} of the test rows have a copy, or a row of the same "
-        "patient, among the training rows. The middle column keeps the same searches, and draws "
+        f"As published, {seen.mean():.0%} of the test rows have a copy, a near copy or a row of "
+        "the same patient in training. The middle column keeps the same searches, and draws "
         "folds that hold such rows together. That changes the mean accuracy by "
-        f"{scaled('accuracy', means[1] - means[0]):+.1f} points, which includes the luck of the "
+        f"{signed(100 * (means[1] - means[0]), 1)} points, which includes the luck of the "
         "new folds.",
     )
 

@@ -240,7 +240,7 @@ def _grid(comparison: Comparison[Race]) -> Iterator[Block]:
     for name, tuner in OPTIMIZERS.items():
         yield layout.table(
             f"accuracy-{name}",
-            f"Accuracy, %, tuned by {tuner}: as published and held out",
+            f"Accuracy, %, tuned by {tuner}",
             ["Learner"],
             {mode: ["As publ.", "Held out"] for mode in MODES},
             [
@@ -351,7 +351,7 @@ def _times(comparison: Comparison[Race]) -> Iterator[Block]:
             return ["–", "–"]
         folds = comparison.published.folds((HYBRID, learner, mode))
         spent = [(fold.fit_seconds + fold.details, fold.predict_seconds) for fold in folds]
-        return [displays.fixed(1000 * mean, 0) for mean in np.mean(spent, axis=0)]
+        return [displays.significant(1000 * mean) for mean in np.mean(spent, axis=0)]
 
     yield layout.table(
         "times",
@@ -363,7 +363,7 @@ def _times(comparison: Comparison[Race]) -> Iterator[Block]:
             for learner in (*LEARNERS.values(), ALL)
         ],
         "As published, tuned by the hybrid. Modes share fitted members, and each is charged the "
-        "full time of those that it uses.",
+        "full time of those that it uses. These are clock times, which other load lengthens.",
     )
     heads = ["Mode", "Times that the paper singles out, in a unit that it does not give"]
     yield layout.table("printed-times", "", heads, [], _PRINTED_TIMES.items())

@@ -196,3 +196,13 @@ def test_a_cohort_to_validate_on_has_the_models_columns_and_its_patients(write, 
     cohort = load_cohort(path, DataOptions("ill"), model)
     assert cohort.features.dtypes.astype(str).to_dict() == {"dose": "float64", "grade": "category"}
     assert cohort.groups.max() == 5
+
+
+def test_a_sheet_is_joined_on_names_and_never_on_a_measurement(tmp_path):
+    table = pd.DataFrame({"id": ["0001", "0002", "0003", "0004"], "dose": [4, 3, 2, 2.0]})
+    sheet = pd.DataFrame({"id": [4, 3, 2, 1], "y": [1, 1, 0, 0]})
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    options = DataOptions("y", labels=tmp_path / "sheet.csv")
+    assert load_cohort(table, options).y.tolist() == [0, 0, 1, 1]
+    with pytest.raises(InputError, match="No column of the sample sheet"):
+        load_cohort(table.assign(id=list("abcd")), options)

@@ -32,8 +32,15 @@ def read_sheet(path: str | Path, options: DataOptions) -> pd.DataFrame:
 
 
 def _key(name: object) -> str:
-    """R turns `a-1` into `a.1`, and puts an X before a leading digit."""
-    return re.sub(r"[-. _]+", ".", re.sub(r"^x(?=\d)", "", name_key(name)))
+    """R turns `a-1` into `a.1` and puts an X before a leading digit; Excel turns 007 into 7."""
+    return re.sub(r"[-. _]+", ".", re.sub(r"^x?0*(?=\d)", "", name_key(name)))
+
+
+def _could_name_samples(column: pd.Series) -> bool:
+    """A measurement matches a sheet's numbered samples by luck. Unlike it, names never repeat."""
+    if column.dtype.kind != "f":
+        return True
+    return column.dropna().is_unique and not (column.dropna() % 1).any()
 
 
 def _keys(names: Iterable[object], *, loose: bool) -> list[str | None]:
@@ -54,7 +61,7 @@ def join_sheet(own: pd.DataFrame, sheet: pd.DataFrame) -> pd.DataFrame:
     best: tuple[int, str, str, list[str | None], list[str | None]] = (0, "", "", [], [])
     for loose in (False, True):
         theirs = {name: _keys(sheet[name], loose=loose) for name in sheet}
-        for ours in own:
+        for ours in (name for name in own if _could_name_samples(own[name])):
             keys = _keys(own[ours], loose=loose)
             distinct = set(keys) - {None}
             if len(distinct) <= len(keys) / 2:

@@ -56,7 +56,7 @@ def compare(
     """
     check_keywords(options, DataOptions, Search, Validation, Execution)
     validation, execution = take(Validation, options), take(Execution, options)
-    optimizers = list(optimizer) if isinstance(optimizer, list | tuple) else [optimizer]
+    optimizers: list[Any] = list(optimizer) if isinstance(optimizer, list | tuple) else [optimizer]
     optimizers = optimizers if optimizer else list(_COMPARED)
     models = several(model or "auto")
     cohort, required = _load(data, options | {"target": target})

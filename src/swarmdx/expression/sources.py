@@ -9,7 +9,8 @@ from swarmdx.core.cohort import Cohort, Finding
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.expression.geo import is_geo
 from swarmdx.expression.matrices import Samples
-from swarmdx.expression.reading import Data, kind_of, read_data, side_by_side
+from swarmdx.expression.reading import Data as Data
+from swarmdx.expression.reading import kind_of, read_data, side_by_side
 from swarmdx.expression.sheets import read_symbols
 from swarmdx.model.model import Model
 from swarmdx.tables.audit import group_for_validation

@@ -110,7 +110,8 @@ def _positions(present: Sequence[Any], names: Sequence[str]) -> IntArray:
     found = np.array([exact.get(name, -1) for name in names], dtype=np.intp)
     if (found < 0).any():
         loose = {name_key(name): position for name, position in exact.items()}
-        found[found < 0] = [loose.get(name_key(names[i]), -1) for i in np.flatnonzero(found < 0)]
+        absent = np.flatnonzero(found < 0).tolist()
+        found[absent] = [loose.get(name_key(names[i]), -1) for i in absent]
     return found
 
 

@@ -59,7 +59,7 @@ class ClusterWorkers(Workers):
             return
         buffer = io.BytesIO()
         pickler = pickle.Pickler(buffer)
-        pickler.persistent_id = self._send_if_table  # type: ignore[method-assign, assignment]
+        pickler.persistent_id = self._send_if_table  # type: ignore[method-assign, assignment, unused-ignore]
         pickler.dump(shared)
         tables = {key: future for key, (_, future) in self._tables.items()}
         sent = self._submit(_unpack, buffer.getvalue(), tables)
@@ -88,7 +88,7 @@ class ClusterWorkers(Workers):
 
 def _unpack(packed: bytes, tables: Mapping[int, pd.DataFrame]) -> Any:
     unpickler = pickle.Unpickler(io.BytesIO(packed))
-    unpickler.persistent_load = tables.__getitem__  # type: ignore[method-assign, assignment]
+    unpickler.persistent_load = tables.__getitem__  # type: ignore[method-assign, assignment, unused-ignore]
     return unpickler.load()
 
 

@@ -89,7 +89,7 @@ def _merge_spellings(
     labels: pd.Categorical, target: str, known_keys: Collection[str], findings: list[Finding]
 ) -> dict[str, str]:
     """The labels that go by another's name."""
-    shown = {}
+    shown: dict[str, str] = {}
     for rare, common in other_spellings(labels.value_counts().to_dict()).items():
         findings.append(
             Finding(

@@ -132,6 +132,11 @@ def test_several_classes(model):
     assert classifier.score(wine[1::2], kind[1::2]) > 0.85
 
 
+def test_nearest_neighbours_work_on_a_tiny_cohort():
+    values, y = np.arange(8.0)[:, None], np.repeat([0, 1], 4)
+    assert fitted(values, y, model="knn").predict([[-1], [9]]).tolist() == [0, 1]
+
+
 def test_workers_do_not_change_the_result():
     one, two = (fitted(model="knn", optimizer="ga", budget=80, n_jobs=n) for n in (1, 2))
     assert np.array_equal(one.predict_proba(X_NEW), two.predict_proba(X_NEW))
@@ -154,6 +159,8 @@ def test_it_works_in_a_pipeline_under_a_grid_search():
         ({"sensitivity": 90}, "such as 0.9"),
         ({"model": ["svm", "knn"]}, "--ensemble"),
         ({"tune": True}, "by name"),
+        ({"optimizer": "none", "max_features": 2}, "no cap"),
+        ({"y": Y.astype("string").mask(Y.index < 3)}, "missing labels"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

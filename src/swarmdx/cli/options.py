@@ -27,8 +27,8 @@ def _option(name: str, kind: Any, metavar: str | None, panel: str, text: str) ->
 
 _Many = list[str]
 _OPTIONS = {
-    name: _option(name, *rest)
-    for name, *rest in [
+    declared[0]: _option(*declared)
+    for declared in [
         ("target", str, "COLUMN", _DATA, "The outcome."),
         ("positive", _Many, "LABEL", _DATA, "The disease, against the rest. Repeatable."),
         (

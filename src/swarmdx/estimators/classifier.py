@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -23,6 +24,7 @@ from swarmdx.estimators.recipes import choose_recipe
 from swarmdx.estimators.rehearsal import Rehearsal, rehearsal_folds, rehearse, smallest_as_good
 from swarmdx.estimators.sample import Sample
 from swarmdx.estimators.steps import dbscan_inliers, kmeans_labels
+from swarmdx.learners.catalogue import too_wide
 from swarmdx.model.calibration import Calibration
 from swarmdx.model.model import Model
 from swarmdx.optimizers.base import Optimizer
@@ -77,7 +79,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The one that the threshold should reach. By default it is the disease's prevalence, which
         weighs the two alike.
     calibrate : bool
-        False spares the extra searches that calibrate a named learner; the threshold is then 0.5.
+        False keeps the learner's own probabilities and a threshold of 0.5, which is quicker.
     smaller_panels : bool
         Also fit `panel_models_`.
     time_limit : float, optional
@@ -159,6 +161,8 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         recipe = self.check_settings()
         frame = self._frame(X, reset=True)
+        if self.optimizer == NO_SEARCH and (obstacle := too_wide(self.model, frame.shape[1])):
+            raise InputError(f"{obstacle} Let an optimizer choose a panel, or use another model.")
         outcome, numbers = self._learn_classes(y, len(frame), groups)
         seed = as_seed(self.random_state)
         inputs = Inputs.fit(frame, self._required, self.preparation is not None, self.covariates)
@@ -218,6 +222,10 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         targets = [rate for rate in (self.sensitivity, self.specificity) if rate is not None]
         if len(targets) > 1 or not all(0 < rate < 1 for rate in targets):
             raise InputError("Give either a sensitivity or a specificity, as a share such as 0.9.")
+        if self.optimizer == NO_SEARCH and self.max_features is not None:
+            raise InputError(
+                "The optimizer 'none' keeps every feature, so it takes no cap on them."
+            )
         if self.optimizer not in ("auto", NO_SEARCH):
             get_optimizer(self.optimizer)
         return choose_recipe(self.model, self.tune, self.ensemble, self.scoring)
@@ -261,7 +269,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name, values in ("y", y), ("groups", groups):
             if values is not None and len(values) != n_rows:
                 raise InputError(f"X has {n_rows:,} rows but {name} has {len(values):,}.")
-        if y.dtype == object and any(label is None or label != label for label in y):
+        if pd.isna(y).any():
             raise InputError("y has missing labels. Leave those rows out.")
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
@@ -335,7 +343,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, sample: Sample, rehearsal: Rehearsal | None
     ) -> tuple[Calibration, float | None]:
         n_classes = len(self.classes_)
-        if rehearsal is None:
+        if rehearsal is None or not (self.calibrate or self._has_target_rate):
             return Calibration(1.0, np.zeros(n_classes)), 0.5 if n_classes == 2 else None
         if self._has_target_rate:
             return rehearsal.calibration, rehearsal.threshold(self.sensitivity, self.specificity)

@@ -51,7 +51,7 @@ class LearnerRecipe(Recipe):
             plan = replace(plan, time_limit=plan.time_limit / 2)
         if plan.optimizer != NO_SEARCH:
             found = self._with_panel(found, searched, plan)
-        members = [self.learners[0].build(plan.seed).set_params(**found.params)]
+        members = [_build(self.learners[0], sample, plan.seed).set_params(**found.params)]
         if tuning_follows:
             members = self._members(searched.narrow(np.sort(found.order)), plan)
         if self.tune and not self.ensemble:
@@ -61,7 +61,7 @@ class LearnerRecipe(Recipe):
 
     def _with_panel(self, found: "_Fits", sample: Sample, plan: Plan) -> "_Fits":
         learner = self.learners[0]
-        estimator = learner.build(plan.seed)
+        estimator = _build(learner, sample, plan.seed)
         scoring = self.scoring or _default_scoring(estimator, sample.guide)
         fitness = _fitness(estimator, replace(sample, y=sample.guide), scoring, plan.seed)
         subsets = SubsetSpace(sample.n_sources, plan.cap, sample.required, prior=sample.strength)
@@ -100,12 +100,14 @@ class LearnerRecipe(Recipe):
         for learner in self.learners:
             settings: list[dict[str, Any]] = [{}]
             if self.tune or count > 1:
-                estimator = learner.build(plan.seed)
+                estimator = _build(learner, sample, plan.seed)
                 scoring = self.scoring or _default_scoring(estimator, sample.y)
                 fitness = _fitness(estimator, sample, scoring, plan.seed)
                 ranked = _search(ParameterSpace(learner.space), fitness, tuning).ranked(count)
                 settings = [each.params or {} for each in ranked if np.isfinite(each.cost)]
-            members += [learner.build(plan.seed).set_params(**params) for params in settings]
+            members += [
+                _build(learner, sample, plan.seed).set_params(**params) for params in settings
+            ]
         return members
 
 
@@ -137,6 +139,15 @@ class _Fits(Proposal):
         # The search's own folds, because it is on those that the panel looks best.
         sample = sample.at_most(_SEARCH_ROWS, self.seed)
         return float(_fitness(estimator, sample, scoring, self.seed)(None).mean())
+
+
+def _build(learner: Learner, sample: Sample, seed: int) -> Any:
+    estimator = learner.build(seed)
+    if hasattr(estimator, "n_neighbors"):
+        # An inner fold of a tiny cohort can hold fewer rows than the default asks for.
+        fewest = min(len(train) for train, _ in _inner_folds(sample, seed))
+        estimator.n_neighbors = min(estimator.n_neighbors, max(fewest // 2, 1))
+    return estimator
 
 
 def _fitness(estimator: Any, sample: Sample, scoring: Any, seed: int) -> Fitness:

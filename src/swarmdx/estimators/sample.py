@@ -70,7 +70,7 @@ class Sample:
         targets -= targets.mean(axis=0)
         chance = len(targets) * max(targets.var(axis=0).sum(), 1e-12)
         by_column = ((targets.T @ self.matrix) ** 2).sum(axis=0) / chance - 1
-        return np.bincount(self.sources, by_column)
+        return np.asarray(np.bincount(self.sources, by_column), dtype=float)
 
     def strongest(self, count: int) -> IntArray:
         """The required sources and the strongest others, `count` in all, in rising order."""

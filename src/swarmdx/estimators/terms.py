@@ -53,7 +53,7 @@ class Library:
         """(terms, 2): the sources that each term is made of."""
         columns, terms = np.arange(len(self.sources)), self.terms
         inputs = np.r_[columns, terms.bent, terms.left], np.r_[columns, terms.bent, terms.right]
-        return self.sources[np.column_stack(inputs)]
+        return np.asarray(self.sources[np.column_stack(inputs)])
 
     def terms_of(self, panel: IntArray) -> IntArray:
         on = np.zeros(self.sources[-1] + 1, dtype=bool)
@@ -112,7 +112,7 @@ class Library:
         bends = np.abs(v) - _tilts(v) * v
         bends -= bends.mean(axis=0)
         z = np.abs(bends.T @ errors) / np.sqrt((bends**2).T @ variances + 1e-9)
-        return candidates[z.max(axis=1) > _critical_z(_FALSE_BENDS, z.size)]
+        return np.asarray(candidates[z.max(axis=1) > _critical_z(_FALSE_BENDS, z.size)])
 
     def _standing_products(
         self, errors: FloatArray, variances: FloatArray

@@ -1,4 +1,4 @@
-"""The default search's cost: what a ridge fit on a subset leaves unexplained, from one Gram matrix."""
+"""The default search's cost: what a ridge fit on a subset leaves unexplained."""
 
 import math
 
@@ -35,7 +35,8 @@ class RidgeCost:
         explained, size = np.empty(len(on)), np.count_nonzero(on, axis=1).max()
         factor, solved = np.empty((size, size)), np.empty((size, self._cross.shape[1]))
         members = np.empty(size, dtype=np.intp)
-        _explain(self._gram, self._cross, on, on.all(axis=0), members, factor, solved, explained)
+        common = np.asarray(on.all(axis=0))
+        _explain(self._gram, self._cross, on, common, members, factor, solved, explained)
         return np.asarray(1 - explained + on @ self._prices)
 
 

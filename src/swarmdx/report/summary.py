@@ -67,7 +67,10 @@ def _fit(results: Results) -> Iterator[str]:
 def _validate(results: Results) -> Iterator[str]:
     yield _features(results, "")
     yield _performance(results, "On this cohort")
-    yield "\n".join(_wrapped(s["problem"], "- ") for s in results["shifts"] if s["problem"])
+    problems = [shift["problem"] for shift in results["shifts"] if shift["problem"]]
+    if lacking := [shift["feature"] for shift in results["shifts"] if shift["mostly_missing"]]:
+        problems.append(f"Mostly missing in this cohort, and so imputed: {listed(lacking)}.")
+    yield "\n".join(_wrapped(problem, "- ") for problem in problems)
 
 
 def _compare(results: Results) -> Iterator[str]:

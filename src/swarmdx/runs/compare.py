@@ -17,6 +17,7 @@ from swarmdx.estimators.classifier import SwarmClassifier
 from swarmdx.estimators.recipe import NO_SEARCH
 from swarmdx.learners.catalogue import too_wide
 from swarmdx.optimizers.base import Optimizer
+from swarmdx.runs.fit import on_all_features
 from swarmdx.runs.sections.convergence import convergence
 from swarmdx.runs.sections.patients import describe_data
 from swarmdx.runs.sections.provenance import results_document
@@ -122,6 +123,8 @@ def _classifiers(
         # The verdict rests on the AUC, so the searches that only calibrate can be spared.
         own = {"model": model, "optimizer": optimizer, "calibrate": False}
         classifier = SwarmClassifier(**{**options, **own})
+        if optimizer == NO_SEARCH:
+            classifier = on_all_features(classifier)
         classifier.check_settings()
         search = "all features" if optimizer == NO_SEARCH else str(optimizer)
         classifiers[f"{search} + {model}" if len(models) > 1 else search] = classifier

@@ -11,7 +11,6 @@ import pandas as pd
 from sklearn.base import clone
 
 from swarmdx.core.cohort import Cohort
-from swarmdx.core.errors import InputError
 from swarmdx.core.seeds import derive_seed
 from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Workers
@@ -60,8 +59,6 @@ def fit_cohort(
     )
     threads = classifier.model == "auto"
     obstacle = too_wide(classifier.model, cohort.features.shape[1])
-    if obstacle and classifier.optimizer == NO_SEARCH:
-        raise InputError(f"{obstacle} Let an optimizer choose a panel, or use another `--model`.")
 
     def validate(stage: str, estimator: SwarmClassifier, inspect: Any) -> list[FoldResult]:
         data = cohort.features, cohort.y, cohort.groups, folds
@@ -80,7 +77,7 @@ def fit_cohort(
     if obstacle:
         _log.warning("There is no comparison with all features: %s", obstacle)
     elif classifier.optimizer != NO_SEARCH:
-        reference = validate("Comparing with all features", _on_all_features(classifier), None)
+        reference = validate("Comparing with all features", on_all_features(classifier), None)
     last = clone(classifier).set_params(random_state=derive_seed(seed, "refit"))
     last.set_params(n_jobs=workers.n_jobs_here)
     (final,) = workers.map("Fitting on all rows", _refit, cohort, [last], threads=True)
@@ -107,7 +104,7 @@ def fit_cohort(
     return Fitted(model, results, _out_of_fold(cohort, held_out, validation.repeats))
 
 
-def _on_all_features(classifier: SwarmClassifier) -> SwarmClassifier:
+def on_all_features(classifier: SwarmClassifier) -> SwarmClassifier:
     """Only its AUC is shown, so it needs neither calibration nor a threshold."""
     unset = dict.fromkeys(["guidance", "refine", "sensitivity", "specificity", "max_features"])
     reference: SwarmClassifier = clone(classifier)

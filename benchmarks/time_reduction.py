@@ -8,35 +8,15 @@ scikit-learn's 10-fold cross-validation of an SVM.
 from functools import partial
 
 import numpy as np
-from niapy.algorithms.basic import GreyWolfOptimizer
-from niapy.problems import Problem
-from niapy.task import Task
-from sklearn.datasets import load_breast_cancer
-from sklearn.model_selection import cross_val_score
-from sklearn.preprocessing import scale
-from sklearn.svm import SVC
 
 from benchmarks.harness import seconds, table
+from benchmarks.peers import breast_cancer_search_seconds
 from swarmdx.estimators.reductions import CuckooReduction, FireflyReduction
-
-
-class Selection(Problem):
-    def __init__(self) -> None:
-        X, self.y = load_breast_cancer(return_X_y=True)
-        self.X = scale(X)
-        super().__init__(X.shape[1], 0.0, 1.0)
-
-    def _evaluate(self, x: np.ndarray) -> float:
-        mask = x > 0.5
-        return (
-            1 - cross_val_score(SVC(), self.X[:, mask], self.y, cv=10).mean() if mask.any() else 1
-        )
 
 
 def run() -> str:
     genes = np.random.default_rng(0).normal(size=(77, 22_960))
-    task = Task(Selection(), max_evals=100)
-    peer = seconds(partial(GreyWolfOptimizer(population_size=20, seed=0).run, task), repeats=1)
+    peer = breast_cancer_search_seconds(100)
     rows = [["NiaPy, 100 SVM evaluations", f"{peer:.2f}", ""]]
     for kind in (FireflyReduction, CuckooReduction):
         own = seconds(partial(kind().fit_transform, genes))

@@ -10,9 +10,6 @@ import random
 from functools import cache
 
 import numpy as np
-from niapy.algorithms.basic import GreyWolfOptimizer
-from niapy.problems import Problem
-from niapy.task import Task
 from scipy.stats import gmean
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -21,23 +18,12 @@ from sklearn_genetic import GAFeatureSelectionCV
 
 from benchmarks.engine_cases import TEN_FOLDS, matrix
 from benchmarks.harness import seconds, table
+from benchmarks.peers import niapy_seconds
 from swarmdx.estimators.selector import SwarmSelector
 
 TABLES = ["breast cancer", "Z-Alizadeh Sani", "arrhythmia"]
 ESTIMATORS = {"KNN": KNeighborsClassifier(), "SVM": SVC()}
 SHARED = {"cv": TEN_FOLDS, "scoring": "accuracy"}
-
-
-class Selection(Problem):
-    def __init__(self, estimator, X, y):
-        super().__init__(dimension=X.shape[1], lower=0, upper=1)
-        self.error = cache(
-            lambda columns: 1 - cross_val_score(estimator, X[:, columns], y, **SHARED).mean()
-        )
-
-    def _evaluate(self, position):
-        columns = tuple(np.flatnonzero(position > 0.5))
-        return self.error(columns) if columns else 1.0
 
 
 def by_swarmdx(estimator, X, y) -> float:
@@ -46,9 +32,8 @@ def by_swarmdx(estimator, X, y) -> float:
 
 
 def by_niapy(estimator, X, y) -> float:
-    problem, wolves = Selection(estimator, X, y), GreyWolfOptimizer(population_size=20, seed=0)
-    elapsed = seconds(lambda: wolves.run(Task(problem, max_evals=60)), repeats=1)
-    return elapsed / problem.error.cache_info().misses
+    error = cache(lambda on: 1 - cross_val_score(estimator, X[:, on], y, **SHARED).mean())
+    return niapy_seconds(X.shape[1], error, 60) / error.cache_info().misses
 
 
 def by_genetic(estimator, X, y) -> float:

@@ -30,6 +30,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+_NEXT_FOLDER: dict[str, Any] = {"out": True}
+
 Data = Annotated[
     str,
     typer.Argument(metavar="DATA", help="A table, an expression matrix or example:breast-cancer."),
@@ -60,7 +62,7 @@ def _about(
 def fit(data: Data, **options: Any) -> None:
     """Search, validate, refit on all rows, and write a run folder."""
     with attended(options, resumable=True) as given:
-        run = swarmdx.fit(data, **{"out": True} | given)
+        run = swarmdx.fit(data, **_NEXT_FOLDER | given)
     print(run)
 
 
@@ -106,7 +108,7 @@ def predict(
 def validate(run: RunPath, data: Data, **options: Any) -> None:
     """Measure a frozen model on another cohort."""
     with attended(options) as given:
-        result = swarmdx.validate(run, data, **{"out": True} | given)
+        result = swarmdx.validate(run, data, **_NEXT_FOLDER | given)
     print(result)
 
 
@@ -133,7 +135,7 @@ def audit(data: Data, **options: Any) -> None:
 def compare(data: Data, optimizer: Optimizers = None, **options: Any) -> None:
     """Compare optimizers × models on shared folds, at equal budget."""
     with attended(options, resumable=True) as given:
-        run = swarmdx.compare(data, optimizer=optimizer, **{"out": True} | given)
+        run = swarmdx.compare(data, optimizer=optimizer, **_NEXT_FOLDER | given)
     print(run)
 
 
@@ -157,7 +159,7 @@ def reproduce(
 ) -> None:
     """Run a published study as published and held out, beside the paper's figures."""
     with attended(options, resumable=True) as given:
-        run = swarmdx.reproduce(study, data, folds=folds, repeats=repeats, **{"out": True} | given)
+        run = swarmdx.reproduce(study, data, folds=folds, repeats=repeats, **_NEXT_FOLDER | given)
     print(run)
 
 

@@ -223,9 +223,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(targets) > 1 or not all(0 < rate < 1 for rate in targets):
             raise InputError("Give either a sensitivity or a specificity, as a share such as 0.9.")
         if self.optimizer == NO_SEARCH and self.max_features is not None:
-            raise InputError(
-                "The optimizer 'none' keeps every feature, so it takes no cap on them."
-            )
+            raise InputError("The optimizer 'none' keeps every feature, so it takes no cap.")
         if self.optimizer not in ("auto", NO_SEARCH):
             get_optimizer(self.optimizer)
         return choose_recipe(self.model, self.tune, self.ensemble, self.scoring)

@@ -13,9 +13,9 @@ from swarmdx.estimators.cross_validated import search_by_fitness
 from swarmdx.estimators.recipe import NO_SEARCH, Plan, Proposal, Recipe
 from swarmdx.estimators.sample import Sample
 from swarmdx.fitness.engine import Fitness, make_fitness
-from swarmdx.learners.catalogue import Learner
 from swarmdx.learners.ensembles import make_ensemble
 from swarmdx.learners.export import export
+from swarmdx.learners.learner import Learner
 from swarmdx.model.predictors import Predictor
 from swarmdx.search.driver import SearchResult
 from swarmdx.search.spaces import JointSpace, ParameterSpace, Space, SubsetSpace
@@ -99,15 +99,13 @@ class LearnerRecipe(Recipe):
         members = []
         for learner in self.learners:
             settings: list[dict[str, Any]] = [{}]
+            estimator = _build(learner, sample, plan.seed)
             if self.tune or count > 1:
-                estimator = _build(learner, sample, plan.seed)
                 scoring = self.scoring or _default_scoring(estimator, sample.y)
                 fitness = _fitness(estimator, sample, scoring, plan.seed)
                 ranked = _search(ParameterSpace(learner.space), fitness, tuning).ranked(count)
                 settings = [each.params or {} for each in ranked if np.isfinite(each.cost)]
-            members += [
-                _build(learner, sample, plan.seed).set_params(**params) for params in settings
-            ]
+            members += [clone(estimator).set_params(**params) for params in settings]
         return members
 
 

@@ -14,7 +14,7 @@ from swarmdx.learners.ensembles import ENSEMBLE_MODES
 def choose_recipe(
     model: str | Sequence[str], tune: bool, ensemble: str | None, scoring: Any
 ) -> Recipe:
-    names = list(model) if isinstance(model, list | tuple) else [model]
+    names = list(map(str, model)) if isinstance(model, list | tuple) else [str(model)]
     if ensemble is not None and ensemble not in ENSEMBLE_MODES:
         raise unknown_name("ensemble", ensemble, ENSEMBLE_MODES)
     if names == ["auto"]:

@@ -95,23 +95,42 @@ REAL = {
     "arrhythmia": partial(_graded, TABLES / "arrhythmia.data", lambda kind: kind != 1),
     "readmission": _hospital,
     "colon": partial(cohort, GENES / "colon_alon.csv.gz", "class", positive="t"),
-    "arthritis (3 classes)": partial(cohort, GENES / "GSE55457_series_matrix.txt.gz", "clinical status"),
+    "arthritis (3 classes)": partial(
+        cohort, GENES / "GSE55457_series_matrix.txt.gz", "clinical status"
+    ),
     "LIDC nodules": lambda: cohort(extracted("lidc", partial(lidc_manifest, masks=True)), "label"),
-    "Hungary": partial(_graded, _HEART / "reprocessed.hungarian.data", lambda grade: grade > 0, missing="-9"),
+    "Hungary": partial(
+        _graded, _HEART / "reprocessed.hungarian.data", lambda grade: grade > 0, missing="-9"
+    ),
     "kidney": partial(cohort, TABLES / "chronic_kidney_disease_full.arff", "class"),
-    "diabetes course (3 classes)": partial(_bundled, datasets.load_diabetes, partial(pd.qcut, q=3, labels=False)),
+    "diabetes course (3 classes)": partial(
+        _bundled, datasets.load_diabetes, partial(pd.qcut, q=3, labels=False)
+    ),
     "prostate": partial(cohort, GENES / "prostate_singh.csv.gz", "class"),
     "Golub": _golub,
     "LUNA patches": lambda: cohort(extracted("luna", luna_manifest), "label"),
-}  # fmt: skip
+}
+# Rows, columns, and the log-odds of the disease as a function of the true columns.
+_SIMULATIONS = {
+    "linear": (
+        300,
+        60,
+        lambda a, b, c, d, e, f: 1.2 * a + b + 0.8 * c - 0.7 * d + 0.6 * e - 0.5 * f,
+    ),
+    "U-shaped": (400, 40, lambda a, b, c, d: 1.1 * a**2 + 1.5 * abs(b) + c + 0.7 * d - 2.3),
+    "interactions": (500, 30, lambda a, b, c, d, e: 1.8 * a * b + c + 1.5 * (d > 0) * e),
+    "wide": (120, 2000, lambda a, b, c, d: 2 * a + 1.8 * b - 1.6 * c + 1.4 * d),
+    "thresholds": (600, 50, lambda a, b, c, d: 3.0 * ((a > 0) & (b > 0)) + 2.0 * (c > 1) + d - 1.5),
+    "waves": (
+        500,
+        25,
+        lambda a, b, c, d, e: 1.5 * np.sin(2 * a) + 1.5 * np.cos(1.5 * b) + c * d + e,
+    ),
+}
 SIMULATED = {
-    "linear": partial(_simulated, 300, 60, lambda a, b, c, d, e, f: 1.2 * a + b + 0.8 * c - 0.7 * d + 0.6 * e - 0.5 * f, 1),
-    "U-shaped": partial(_simulated, 400, 40, lambda a, b, c, d: 1.1 * a**2 + 1.5 * abs(b) + c + 0.7 * d - 2.3, 2),
-    "interactions": partial(_simulated, 500, 30, lambda a, b, c, d, e: 1.8 * a * b + c + 1.5 * (d > 0) * e, 3),
-    "wide": partial(_simulated, 120, 2000, lambda a, b, c, d: 2 * a + 1.8 * b - 1.6 * c + 1.4 * d, 4),
-    "thresholds": partial(_simulated, 600, 50, lambda a, b, c, d: 3.0 * ((a > 0) & (b > 0)) + 2.0 * (c > 1) + d - 1.5, 5),
-    "waves": partial(_simulated, 500, 25, lambda a, b, c, d, e: 1.5 * np.sin(2 * a) + 1.5 * np.cos(1.5 * b) + c * d + e, 6),
-}  # fmt: skip
+    name: partial(_simulated, *design, seed)
+    for seed, (name, design) in enumerate(_SIMULATIONS.items(), start=1)
+}
 HELD_ASIDE = {*list(REAL)[-6:], *list(SIMULATED)[-2:]}
 
 

@@ -65,11 +65,13 @@ def run() -> str:
         [
             table(["Command", "Time", "Peak memory"], rows),
             "",
-            f"- The whole default run on breast cancer takes {whole:.1f} s. One NiaPy search (1,000 "
-            f"evaluations, 10 folds, SVM) takes {peer:.1f} s, so the ratio is **{whole / peer:.2f}**.",
-            f"- Two workers against one: {one / two:.2f}× with `--model svm` on breast cancer ({one:.0f} s "
-            f"alone), {tall_one / tall_two:.2f}× for the default on 50,000 rows ({tall_one:.0f} s), and "
-            f"{alone / whole:.2f}× for the default on breast cancer ({alone:.1f} s).",
+            f"- The whole default run on breast cancer takes {whole:.1f} s. One NiaPy search "
+            f"(1,000 evaluations, 10 folds, SVM) takes {peer:.1f} s, so the ratio is "
+            f"**{whole / peer:.2f}**.",
+            f"- Two workers against one: {one / two:.2f}× with `--model svm` on breast cancer "
+            f"({one:.0f} s alone), {tall_one / tall_two:.2f}× for the default on 50,000 rows "
+            f"({tall_one:.0f} s), and {alone / whole:.2f}× for the default on breast cancer "
+            f"({alone:.1f} s).",
             "- Compiling adds, once: "
             + ", ".join(f"{s:.0f} s for `{m}`" for m, s in compiling.items())
             + ".",

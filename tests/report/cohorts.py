@@ -7,6 +7,7 @@ from swarmdx.core.cohort import Cohort, Finding, Outcome
 from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Workers
 from swarmdx.estimators.classifier import SwarmClassifier
+from swarmdx.runs.fit import on_all_features
 from swarmdx.runs.results import fit_results, inspect_fold
 from swarmdx.validation.outer import run_folds
 
@@ -58,7 +59,7 @@ def fitted(cohort, folds=3, repeats=1, subgroups=(), prevalence=None, **options)
         "preparation": "expression" if cohort.kind == "expression" else None,
     }
     classifier = SwarmClassifier(smaller_panels=True, **options)
-    everything = SwarmClassifier(**options | {"optimizer": "none", "calibrate": False})
+    everything = on_all_features(classifier)
     data = cohort.features, cohort.y, cohort.groups
     splits = make_folds(cohort.y, cohort.groups, folds, repeats)
     shared = {"workers": Workers(), "stage": "folds", "seed": 0}

@@ -84,7 +84,8 @@ def score_images(model: Model, images: Path, explain: bool, workers: Workers) ->
         index=[failure.position for failure in extraction.failures],
         columns=["image", "flags"],
     )
-    return pd.concat([scored, failed]).sort_index().reset_index(drop=True)
+    whole = pd.concat([scored, failed]) if extraction.failures else scored
+    return whole.sort_index().reset_index(drop=True)
 
 
 def _require_same_extraction(model: Model, settings: pd.Series) -> None:

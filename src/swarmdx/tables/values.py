@@ -103,7 +103,8 @@ def _type_column(
     texts = _without_unit(levels.texts)
     numbers = [cells.to_number(text, decimal or ".") for text in texts]
     is_number = np.array([number is not None for number in numbers], dtype=bool)
-    is_word = ~is_number & [text != "" and text not in cells.NO_NUMBER for text in texts]
+    is_filled = np.array([text != "" and text not in cells.NO_NUMBER for text in texts], dtype=bool)
+    is_word = is_filled & ~is_number
     if kind == "unused" and is_word.any():
         return levels.categorical()
     if kind != "number" and not _is_numeric(name, texts, levels.counts, is_number, is_word):

@@ -58,6 +58,14 @@ def _once(arguments, folder, environment) -> Usage:
     return Usage(seconds, peak / 1e6)
 
 
+def made_up_arrays(rows: int, columns: int, classes: int = 2, seed=0):
+    """Standard normal columns, and classes that the first five predict."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    scores = X[:, :5] @ rng.normal(size=(5, classes)) + rng.gumbel(size=(rows, classes))
+    return X, scores.argmax(axis=1)
+
+
 def made_up(
     rows: int, columns: int, classes: int = 2, messy: bool = False, genes: bool = False
 ) -> Path:
@@ -69,10 +77,7 @@ def made_up(
     if path.exists():
         return path
     rng = np.random.default_rng(rows + columns)
-    X = rng.normal(size=(rows, columns))
-    outcome = (X[:, :5] @ rng.normal(size=(5, classes)) + rng.gumbel(size=(rows, classes))).argmax(
-        1
-    )
+    X, outcome = made_up_arrays(rows, columns, classes, rng)
     values = 2 ** (X / 2 + rng.uniform(5, 12, columns)) if genes else 50 + 10 * X
     frame = pd.DataFrame(values.round(1 if genes else 2)).add_prefix("m")
     if messy:

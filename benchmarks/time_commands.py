@@ -53,12 +53,6 @@ def run() -> str:
     with tempfile.TemporaryDirectory() as folder:
         rows = [[name, *usage.cells()] for name, usage in _rows(Path(folder))]
     whole, peer = command("fit", EXAMPLE, repeats=2).seconds, breast_cancer_search_seconds(1000)
-    one, two = (command("fit", EXAMPLE, "--model=svm", f"--jobs={jobs}").seconds for jobs in (1, 2))
-    tall = made_up(50_000, 40, classes=3, messy=True)
-    tall_one, tall_two = (
-        command("fit", tall, "--target=outcome", f"--jobs={n}").seconds for n in (1, 2)
-    )
-    alone = command("fit", EXAMPLE, "--jobs=1", repeats=2).seconds
     cheap = "fit", EXAMPLE, "--budget=20", "--repeats=1"
     compiling = {m: _first_run(*cheap, f"--model={m}") for m in ("auto", "svm", "knn", "forest")}
     return "\n".join(
@@ -68,10 +62,6 @@ def run() -> str:
             f"- The whole default run on breast cancer takes {whole:.1f} s. One NiaPy search "
             f"(1,000 evaluations, 10 folds, SVM) takes {peer:.1f} s, so the ratio is "
             f"**{whole / peer:.2f}**.",
-            f"- Two workers against one: {one / two:.2f}× with `--model svm` on breast cancer "
-            f"({one:.0f} s alone), {tall_one / tall_two:.2f}× for the default on 50,000 rows "
-            f"({tall_one:.0f} s), and {alone / whole:.2f}× for the default on breast cancer "
-            f"({alone:.1f} s).",
             "- Compiling adds, once: "
             + ", ".join(f"{s:.0f} s for `{m}`" for m, s in compiling.items())
             + ".",

@@ -1,5 +1,7 @@
 """Parses the command line, calls the library and prints."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -12,4 +14,7 @@ def main() -> None:
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
         os.environ["PYTHONWARNINGS"] = "ignore"  # For worker processes.
+    # Seeking cycles among the libraries' objects, as they load and at exit, takes half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="swarmdx")

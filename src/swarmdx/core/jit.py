@@ -20,15 +20,16 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 _HELPERS: set[Callable[..., Any]] = set()
 
 
-def kernel(title: str) -> Callable[[Function], Function]:
+def kernel(title: str, *, brief: bool = False) -> Callable[[Function], Function]:
     """Compile a function that Python calls: serial, without the GIL, and cached on disk.
 
     `title` completes the message "Compiling ... (once)". A kernel may call helpers, imported by
-    name from any module.
+    name from any module. A `brief` one, such as a single pass over its input, keeps the GIL:
+    winning it back from another thread would take longer than the work.
     """
 
     def decorate(function: Function) -> Function:
-        compiled = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled = njit(nogil=not brief, no_cfunc_wrapper=True, **_OPTIONS)(function)
         compiled._cache = _Cache(function, title)
         return cast(Function, compiled)
 

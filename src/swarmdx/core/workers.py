@@ -1,11 +1,14 @@
 """The one parallel map. Every long job is a list of units that pass through it."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Shared = TypeVar("Shared")
 Unit = TypeVar("Unit")
@@ -28,11 +31,6 @@ class Workers:
     checkpoints: Checkpoints | None = None
     progress: Callable[[str, int, int], None] | None = None
     """Called with the stage, the units done and the units in all."""
-
-    @property
-    def n_jobs_here(self) -> int | None:
-        """The workers that a lone unit may start for itself."""
-        return self.n_jobs
 
     def map(
         self,
@@ -71,12 +69,23 @@ class Workers:
         parallel = Parallel(
             self.n_jobs, prefer="threads" if threads else None, return_as="generator_unordered"
         )
-        # One level of parallelism: BLAS threads would fight the workers, and change sums' order.
-        with threadpool_limits(1):
+        with one_blas_thread():
             yield from parallel(
                 delayed(_numbered)(function, shared, position, unit)
                 for position, unit in units.items()
             )
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """One level of parallelism: BLAS threads would fight the workers, and change sums' order."""
+    limit: AbstractContextManager[Any] = _thread_pools(len(sys.modules)).limit(limits=1)
+    return limit
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> Any:
+    """Finding them takes as long as a small search, and only an import can bring a new one."""
+    return ThreadpoolController()
 
 
 def _numbered(

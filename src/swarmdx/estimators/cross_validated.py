@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.multiclass import type_of_target
-from threadpoolctl import threadpool_limits
 
 from swarmdx.core.arrays import FloatArray, Folds
 from swarmdx.core.copies import group_copies
 from swarmdx.core.errors import InputError
+from swarmdx.core.workers import one_blas_thread
 from swarmdx.fitness.engine import Fitness, resolve_folds
 from swarmdx.search.driver import SearchResult, search
 from swarmdx.search.spaces import Masks, Params, Space
@@ -63,8 +63,7 @@ def search_by_fitness(
         penalty = 0.0 if masks is None else size_penalty * _sizes(masks)
         return np.asarray(penalty - share[0].mean(axis=1))
 
-    # BLAS threads would change the order of sums, and so the result, with the worker count.
-    with threadpool_limits(1):
+    with one_blas_thread():
         work = partial(_score, fitness)
         result = search(space, work, threads=fitness.compiled, collect=cost_of, **options)
 

@@ -42,6 +42,10 @@ class LearnerRecipe(Recipe):
         names = " + ".join(learner.name for learner in self.learners)
         return f"{self.ensemble} of {names}" if self.ensemble else names
 
+    @property
+    def in_threads(self) -> bool:  # type: ignore[override]
+        return self.learners[0].in_threads and not self.ensemble and self.scoring is None
+
     def propose(self, sample: Sample, plan: Plan) -> Proposal:
         searched = sample.at_most(_SEARCH_ROWS, plan.seed)
         found = _Fits(order=np.arange(sample.n_sources), sample=sample, recipe=self, seed=plan.seed)

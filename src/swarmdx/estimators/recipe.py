@@ -67,6 +67,8 @@ class Recipe(ABC):
     name: str
     sizes_by_rehearsal: bool = False
     """Whether every size is cheap enough to try on unseen rows. If not, the search decides."""
+    in_threads: bool = True
+    """Whether folds run sooner in threads than in processes, which take seconds to start."""
 
     @abstractmethod
     def propose(self, sample: Sample, plan: Plan) -> Proposal: ...

@@ -40,7 +40,7 @@ class RidgeCost:
         return np.asarray(1 - explained + on @ self._prices)
 
 
-@kernel("the search")
+@kernel("the search", brief=True)
 def _explain(
     gram: FloatArray,
     cross: FloatArray,

@@ -44,7 +44,7 @@ def find_scorer(scoring: object, output: Output, plan: Plan) -> Scorer | None:
     return lambda logits, plan: measure(to_probabilities(logits), plan)
 
 
-@kernel("probabilities")
+@kernel("probabilities", brief=True)
 def to_probabilities(logits: FloatArray) -> FloatArray:
     """Apply softmax to each row, in place."""
     for line in range(len(logits)):
@@ -52,7 +52,7 @@ def to_probabilities(logits: FloatArray) -> FloatArray:
     return logits
 
 
-@kernel("accuracy")
+@kernel("accuracy", brief=True)
 def _accuracy(predictions: FloatArray, plan: Plan, balanced: bool) -> FloatArray:
     n_folds, n_classes = plan.counts.shape
     scores, hits, sizes = np.empty(n_folds), np.empty(n_classes), np.empty(n_classes)
@@ -75,7 +75,7 @@ def _accuracy(predictions: FloatArray, plan: Plan, balanced: bool) -> FloatArray
     return scores
 
 
-@kernel("log-loss")
+@kernel("log-loss", brief=True)
 def _log_likelihood(probabilities: FloatArray, plan: Plan) -> FloatArray:
     scores = np.empty(len(plan.trains))
     for fold in range(len(scores)):
@@ -86,7 +86,7 @@ def _log_likelihood(probabilities: FloatArray, plan: Plan) -> FloatArray:
     return scores
 
 
-@kernel("AUC")
+@kernel("AUC", brief=True)
 def _auc(predictions: FloatArray, plan: Plan) -> FloatArray:
     n_folds, n_classes = plan.counts.shape
     first = 1 if n_classes == 2 else 0

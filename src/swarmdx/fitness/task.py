@@ -130,7 +130,7 @@ class Subset:
         return np.ones((len(self._plan.trains), len(self.values)))
 
 
-@kernel("column checks")
+@kernel("column checks", brief=True)
 def _centre(values: FloatArray, origins: FloatArray) -> bool:
     """Take from each column its value nearest the mean. False if a column is unfit for kernels."""
     for j in range(len(values)):

@@ -19,6 +19,8 @@ class Learner:
     """From the fitted classifier, the plain numbers that predict as it does."""
     stores_rows: bool = False
     """Whether the saved model is made of training rows."""
+    in_threads: bool = False
+    """Whether its search is compiled and its fits are short, so that threads beat processes."""
     most_columns: int | None = None
     """For a learner that would take hours and gigabytes on all the genes of an array."""
 

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from swarmdx.core.errors import InputError, import_extra
-from swarmdx.core.workers import Result, Shared, Unit, Workers
+from swarmdx.core.workers import Result, Shared, Unit, Workers, one_blas_thread
 
 _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 60
@@ -43,10 +42,6 @@ class ClusterWorkers(Workers):
     client: Any = None
     _tables: dict[int, tuple[pd.DataFrame, Any]] = field(default_factory=dict)
     """Each table that has been sent, with its future. All stages of a run share them."""
-
-    @property
-    def n_jobs_here(self) -> None:
-        return None
 
     def run(
         self,
@@ -93,5 +88,5 @@ def _unpack(packed: bytes, tables: Mapping[int, pd.DataFrame]) -> Any:
 
 
 def _run_unit(function: Callable[[Any, Any], Any], shared: Any, unit: bytes) -> Any:
-    with threadpool_limits(1):
+    with one_blas_thread():
         return function(shared, pickle.loads(unit))

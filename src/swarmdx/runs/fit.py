@@ -1,4 +1,4 @@
-"""`fit`: validate the whole search on outer folds, then run it once more on all rows."""
+"""`fit`: validate the whole search on outer folds, and run it once more on all rows."""
 
 import logging
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ import pandas as pd
 from sklearn.base import clone
 
 from swarmdx.core.cohort import Cohort
-from swarmdx.core.seeds import derive_seed
 from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Workers
 from swarmdx.estimators.classifier import SwarmClassifier
@@ -23,7 +22,7 @@ from swarmdx.runs.options import Reporting, Validation
 from swarmdx.runs.predict import probability_columns
 from swarmdx.runs.results import fit_results, inspect_fold
 from swarmdx.tables.writing import write_csv
-from swarmdx.validation.outer import FoldResult, run_folds
+from swarmdx.validation.outer import FoldResult, run_folds, run_folds_and_refit
 
 _log = logging.getLogger("swarmdx")
 
@@ -55,32 +54,20 @@ def fit_cohort(
         positive=1 if len(cohort.outcome.classes) == 2 else None,
         smaller_panels=True,
         random_state=None,  # So that each fold gets a seed of its own.
-        time_limit=seconds_each(validation.time_limit, len(folds), workers),
     )
-    threads = classifier.model == "auto"
-    obstacle = too_wide(classifier.model, cohort.features.shape[1])
-
-    def validate(stage: str, estimator: SwarmClassifier, inspect: Any) -> list[FoldResult]:
-        data = cohort.features, cohort.y, cohort.groups, folds
-        return run_folds(
-            estimator,
-            *data,
-            workers=workers,
-            stage=stage,
-            seed=seed,
-            inspect=inspect,
-            threads=threads,
-        )
-
-    held_out = validate("Validating", classifier, inspect_fold)
+    # The reference on all features has no panel to search for, but may have settings.
+    n_searches = len(folds) * (2 if classifier.tune or classifier.ensemble else 1) + 1
+    classifier.set_params(time_limit=seconds_each(validation.time_limit, n_searches, workers))
+    data = cohort.features, cohort.y, cohort.groups, folds
+    threads = classifier.check_settings().in_threads
+    shared: dict[str, Any] = {"workers": workers, "seed": seed, "threads": threads}
+    held_out, final = run_folds_and_refit(classifier, *data, inspect=inspect_fold, **shared)
     reference = []
-    if obstacle:
+    if obstacle := too_wide(classifier.model, cohort.features.shape[1]):
         _log.warning("There is no comparison with all features: %s", obstacle)
     elif classifier.optimizer != NO_SEARCH:
-        reference = validate("Comparing with all features", on_all_features(classifier), None)
-    last = clone(classifier).set_params(random_state=derive_seed(seed, "refit"))
-    last.set_params(n_jobs=workers.n_jobs_here)
-    (final,) = workers.map("Fitting on all rows", _refit, cohort, [last], threads=True)
+        stage = "Comparing with all features"
+        reference = run_folds(on_all_features(classifier), *data, stage=stage, **shared)
 
     results = fit_results(
         cohort,
@@ -110,10 +97,6 @@ def on_all_features(classifier: SwarmClassifier) -> SwarmClassifier:
     reference: SwarmClassifier = clone(classifier)
     reference.set_params(optimizer=NO_SEARCH, calibrate=False, **unset)
     return reference
-
-
-def _refit(cohort: Cohort, classifier: SwarmClassifier) -> SwarmClassifier:
-    return classifier.fit(cohort.features, cohort.y, cohort.groups)
 
 
 def _out_of_fold(cohort: Cohort, held_out: Sequence[FoldResult], repeats: int) -> pd.DataFrame:

@@ -62,4 +62,4 @@ def cohort_hash(cohort: Cohort) -> str:
 def seconds_each(time_limit: float | None, n_searches: int, workers: Workers) -> float | None:
     """One search's share of a whole run's time limit."""
     rounds = -(-n_searches // joblib.effective_n_jobs(workers.n_jobs))
-    return time_limit and time_limit / (rounds + 1)
+    return time_limit and time_limit / rounds

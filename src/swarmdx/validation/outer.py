@@ -18,6 +18,7 @@ from swarmdx.core.seeds import derive_seed
 from swarmdx.core.workers import Workers
 
 Inspect = Callable[[Any, Any], Any]
+_Fold = tuple[IntArray, IntArray, int]  # Training rows, held-out rows and a seed.
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,41 @@ def run_folds(
     """
     labels = np.arange(y.max() + 1) if labels is None else labels
     task = _Task(estimator, X, y, groups, labels, inspect)
-    units = [(*fold, derive_seed(seed, "fold", number)) for number, fold in enumerate(folds)]
-    return workers.map(stage, _run_fold, task, units, threads=threads)
+    return workers.map(stage, _run_fold, task, _units(folds, seed), threads=threads)
 
 
-def _run_fold(task: _Task, unit: tuple[IntArray, IntArray, int]) -> FoldResult:
+def run_folds_and_refit(
+    estimator: Any,
+    X: Any,
+    y: IntArray,
+    groups: Array | None,
+    folds: Folds,
+    *,
+    workers: Workers,
+    seed: int,
+    inspect: Inspect,
+    threads: bool,
+) -> tuple[list[FoldResult], Any]:
+    """`run_folds`, and a clone fitted on all rows as one more unit, so that no worker idles."""
+    task = _Task(estimator, X, y, groups, np.arange(y.max() + 1), inspect)
+    units: list[_Fold | int] = [derive_seed(seed, "refit"), *_units(folds, seed)]
+    final, *held_out = workers.map(
+        "Searching and validating", _run_unit, task, units, threads=threads
+    )
+    return held_out, final
+
+
+def _units(folds: Folds, seed: int) -> list[_Fold]:
+    return [(*fold, derive_seed(seed, "fold", number)) for number, fold in enumerate(folds)]
+
+
+def _run_unit(task: _Task, unit: _Fold | int) -> Any:
+    if not isinstance(unit, int):
+        return _run_fold(task, unit)
+    return clone(task.estimator).set_params(random_state=unit).fit(task.X, task.y, task.groups)
+
+
+def _run_fold(task: _Task, unit: _Fold) -> FoldResult:
     train, test, seed = unit
     estimator = _seeded_clone(task.estimator, seed)
     X_train, X_test = _safe_indexing(task.X, train), _safe_indexing(task.X, test)

@@ -123,7 +123,7 @@ def _neighbour(distance: np.float32, row: int) -> int:
     return int(np.int64(float_bits(distance)) << _ROW_BITS | row)
 
 
-@kernel("neighbours' votes")
+@kernel("neighbours' votes", brief=True)
 def _vote(nearest: Array, k: int, weighted: bool, form: int, y: IntArray, out: FloatArray) -> None:
     for line in range(len(nearest)):
         touching = nearest[line, 0] >> _ROW_BITS == 0

@@ -31,4 +31,5 @@ LEARNER = Learner(
     space={"n_neighbors": randint(1, 32), "weights": ["uniform", "distance"]},
     export=_export,
     stores_rows=True,
+    in_threads=True,
 )

@@ -12,5 +12,6 @@ LEARNER = Learner(
     build=lambda seed: LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
     space={"shrinkage": uniform(0, 1)},
     export=export_linear,
+    in_threads=True,
     most_columns=2000,  # It inverts a matrix of columns × columns.
 )

@@ -12,4 +12,5 @@ LEARNER = Learner(
     build=lambda seed: SVC(kernel="linear"),
     space={"C": loguniform(1e-3, 2**5)},
     export=export_svm,
+    in_threads=True,
 )

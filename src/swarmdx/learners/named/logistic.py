@@ -19,4 +19,5 @@ LEARNER = Learner(
     build=lambda seed: LogisticRegression(max_iter=1000),
     space={"C": loguniform(1e-3, 1e3)},
     export=export_linear,
+    in_threads=True,
 )

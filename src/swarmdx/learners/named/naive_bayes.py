@@ -24,4 +24,5 @@ LEARNER = Learner(
     build=lambda seed: GaussianNB(),
     space={"var_smoothing": loguniform(1e-12, 1e-1)},
     export=_export,
+    in_threads=True,
 )

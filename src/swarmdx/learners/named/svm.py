@@ -45,4 +45,5 @@ LEARNER = Learner(
     space={"C": loguniform(1e-2, 1e3), "gamma": loguniform(1e-4, 2**5)},
     export=export_svm,
     stores_rows=True,
+    in_threads=True,
 )

@@ -26,8 +26,7 @@ def genes():
 @parametrize_with_checks(
     [DFAReduction(), ChiSquareReduction(), FireflyReduction(budget=30), CuckooReduction(budget=30)]
 )
-def test_scikit_learn_conventions(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+def test_scikit_learn_conventions(estimator, check, check_all):
     check(estimator)
 
 

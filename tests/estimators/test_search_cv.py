@@ -32,8 +32,7 @@ X, y = make_classification(120, 6, random_state=0)
         SwarmSearchCV(Ridge(), {"alpha": [0.01, 0.1, 1]}, budget=2, cv=2),
     ]
 )
-def test_scikit_learn_conventions(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+def test_scikit_learn_conventions(estimator, check, check_all):
     check(estimator)
 
 

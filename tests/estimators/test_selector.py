@@ -36,8 +36,7 @@ def chosen(selector):
 @parametrize_with_checks(
     [SwarmSelector(LogisticRegression(), budget=3, cv=2), SwarmSelector(Ridge(), budget=3, cv=2)]
 )
-def test_scikit_learn_conventions(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+def test_scikit_learn_conventions(estimator, check, check_all):
     check(estimator)
 
 

@@ -12,6 +12,7 @@ from joblib import parallel_config
 
 import swarmdx
 from swarmdx import InputError
+from swarmdx.core.workers import Workers
 from swarmdx.runs.folder import FolderCheckpoints
 from tests.patients import patients
 
@@ -64,7 +65,7 @@ def test_a_full_disk_loses_no_finished_unit(unbroken, tmp_path, monkeypatch):
         with pytest.raises(OSError, match="No space"):
             fit(out=tmp_path)
     assert not (tmp_path / "predictions.csv").exists()
-    assert units_found(out=tmp_path) == 5
+    assert units_found(out=tmp_path) == 2 * 5 + 1  # The model, its reference, and the refit.
     assert contents(tmp_path) == contents(unbroken.folder)
 
 
@@ -111,10 +112,19 @@ def test_joblib_backends_give_the_same_result(unbroken):
         assert fit(jobs=2).results == unbroken.results
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_the_command_survives_a_signal(stop, tmp_path):
+def test_small_work_gives_up_threads_but_not_a_chosen_backend():
+    assert Workers(2).without_threads().n_jobs == 1
+    with parallel_config(backend="loky"):
+        assert Workers(2).without_threads().n_jobs == 2
+
+
+@pytest.mark.parametrize(
+    ("stop", "model", "in_processes"),
+    [(signal.SIGINT, "tree", True), (signal.SIGKILL, "tree", True), (signal.SIGINT, "svm", False)],
+)
+def test_the_command_survives_a_signal(stop, model, in_processes, tmp_path):
     FRAME.to_csv(tmp_path / "data.csv", index=False)
-    options = {"model": "logistic", "repeats": 4}
+    options = {"model": model, "repeats": 4}
     command = [sys.executable, "-m", "swarmdx", "fit", "data.csv", "--target=diagnosis"]
     command += ["--jobs=2", "--out=run", *(f"--{name}={value}" for name, value in options.items())]
     with psutil.Popen(
@@ -138,7 +148,7 @@ def test_the_command_survives_a_signal(stop, tmp_path):
             wait_until(lambda: not any(map(is_alive, workers)))
             assert status == 130
             assert "The same command goes on" in process.stderr.read()
-    assert workers
+    assert bool(workers) == in_processes
     assert units_found(frame=tmp_path / "data.csv", out=tmp_path / "run", **options) > 0
     fit(tmp_path / "data.csv", out=tmp_path / "unbroken", **options)
     assert contents(tmp_path / "run") == contents(tmp_path / "unbroken")

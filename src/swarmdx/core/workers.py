@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 Shared = TypeVar("Shared")
@@ -31,6 +32,11 @@ class Workers:
     checkpoints: Checkpoints | None = None
     progress: Callable[[str, int, int], None] | None = None
     """Called with the stage, the units done and the units in all."""
+
+    def without_threads(self) -> Self:
+        """One worker in place of threads. Processes that `parallel_config` chose stay."""
+        backend, _ = get_active_backend(prefer="threads")
+        return replace(self, n_jobs=1) if getattr(backend, "uses_threads", False) else self
 
     def map(
         self,

@@ -251,6 +251,9 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = validate_data(
             self, X, reset=reset, skip_check_array=is_table, dtype=None, ensure_all_finite=False
         )
+        if not reset and not is_table and X.dtype.kind == "f" and self.preparation is None:
+            # Building a frame would take longer than predicting.
+            return {name: X[:, self._names.get_loc(name)] for name in self.model_.features}
         frame = as_features(X)
         if reset:
             self._names = frame.columns

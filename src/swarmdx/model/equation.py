@@ -26,7 +26,8 @@ class Terms:
     right: IntArray
 
     def apply(self, matrix: FloatArray) -> FloatArray:
-        v: FloatArray = matrix.clip(self.low, self.high) - self.centres
+        v: FloatArray = matrix.clip(self.low, self.high)
+        v -= self.centres
         if not len(self.bent) + len(self.left):
             return v
         return np.hstack([v, np.abs(v[:, self.bent]), v[:, self.left] * v[:, self.right]])

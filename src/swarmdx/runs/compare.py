@@ -24,7 +24,7 @@ from swarmdx.runs.sections.provenance import results_document
 from swarmdx.search.choice import DEFAULT_BUDGET
 from swarmdx.validation import significance
 from swarmdx.validation.heldout import HeldOut
-from swarmdx.validation.outer import run_folds
+from swarmdx.validation.outer import run_side_by_side
 
 _log = logging.getLogger("swarmdx")
 
@@ -57,20 +57,20 @@ def compare_results(
     if len(classifiers) < 2:
         raise InputError("Only random search is left to compare. Add another `--optimizer`.")
     splits = make_folds(cohort.y, cohort.groups, folds, repeats, seed)
+    by_method, _ = run_side_by_side(
+        [(classifier, _inspect) for classifier in classifiers.values()],
+        cohort,
+        splits,
+        workers=workers,
+        stage=f"Comparing {len(classifiers)} methods",
+        seed=seed,
+        # The default model's cost is so cheap that a swarm's time goes to Python.
+        threads="auto" not in models
+        and all(each.check_settings().in_threads for each in classifiers.values()),
+    )
     methods: list[dict[str, Any]] = []
     held_out = {}
-    for name, classifier in classifiers.items():
-        results = run_folds(
-            classifier,
-            cohort.features,
-            cohort.y,
-            cohort.groups,
-            splits,
-            workers=workers,
-            stage=f"Comparing {name}",
-            seed=seed,
-            inspect=_inspect,
-        )
+    for (name, classifier), results in zip(classifiers.items(), by_method, strict=True):
         held_out[name] = HeldOut(cohort.y, results, cohort.groups)
         names = {"name": name, "optimizer": str(classifier.optimizer), "model": classifier.model}
         methods.append(names | _summary(held_out[name]))

@@ -22,9 +22,11 @@ from swarmdx.runs.options import Reporting, Validation
 from swarmdx.runs.predict import probability_columns
 from swarmdx.runs.results import fit_results, inspect_fold
 from swarmdx.tables.writing import write_csv
-from swarmdx.validation.outer import FoldResult, run_folds, run_folds_and_refit
+from swarmdx.validation.outer import FoldResult, Inspect, run_side_by_side
 
 _log = logging.getLogger("swarmdx")
+# Below this, the default's folds are mostly Python, and threads only get in each other's way.
+_FEWEST_CELLS_TO_SHARE = 150_000
 
 
 @dataclass(frozen=True)
@@ -58,16 +60,23 @@ def fit_cohort(
     # The reference on all features has no panel to search for, but may have settings.
     n_searches = len(folds) * (2 if classifier.tune or classifier.ensemble else 1) + 1
     classifier.set_params(time_limit=seconds_each(validation.time_limit, n_searches, workers))
-    data = cohort.features, cohort.y, cohort.groups, folds
-    threads = classifier.check_settings().in_threads
-    shared: dict[str, Any] = {"workers": workers, "seed": seed, "threads": threads}
-    held_out, final = run_folds_and_refit(classifier, *data, inspect=inspect_fold, **shared)
-    reference = []
+    classifiers: list[tuple[SwarmClassifier, Inspect | None]] = [(classifier, inspect_fold)]
     if obstacle := too_wide(classifier.model, cohort.features.shape[1]):
         _log.warning("There is no comparison with all features: %s", obstacle)
     elif classifier.optimizer != NO_SEARCH:
-        stage = "Comparing with all features"
-        reference = run_folds(on_all_features(classifier), *data, stage=stage, **shared)
+        classifiers.append((on_all_features(classifier), None))
+    if classifier.model == "auto" and cohort.features.size < _FEWEST_CELLS_TO_SHARE:
+        workers = workers.without_threads()
+    (held_out, *reference), final = run_side_by_side(
+        classifiers,
+        cohort,
+        folds,
+        workers=workers,
+        stage="Searching and validating",
+        seed=seed,
+        threads=classifier.check_settings().in_threads,
+        refit=True,
+    )
 
     results = fit_results(
         cohort,
@@ -75,7 +84,7 @@ def fit_cohort(
         final,
         repeats=validation.repeats,
         settings=parameters | asdict(validation),
-        reference=reference,
+        reference=reference[0] if reference else [],
         subgroups=reporting.subgroup,
         prevalence=reporting.prevalence,
         data_hash=data_hash,

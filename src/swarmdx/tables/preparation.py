@@ -127,7 +127,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
             f"X must have a row for each patient and a column for each measurement, but its "
             f"shape is {matrix.shape}. Reshape your data."
         )
-    return pd.DataFrame(matrix, columns=getattr(X, "columns", None))
+    return pd.DataFrame(matrix, columns=getattr(X, "columns", None), copy=False)
 
 
 def _has_clean_levels(dtype: Any) -> bool:

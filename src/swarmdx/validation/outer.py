@@ -1,9 +1,9 @@
 """The outer loop: a fresh copy of an estimator learns from each training fold alone."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import get_config
@@ -14,11 +14,11 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from swarmdx.core.arrays import Array, FloatArray, Folds, IntArray
+from swarmdx.core.cohort import Cohort
 from swarmdx.core.seeds import derive_seed
 from swarmdx.core.workers import Workers
 
 Inspect = Callable[[Any, Any], Any]
-_Fold = tuple[IntArray, IntArray, int]  # Training rows, held-out rows and a seed.
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,18 @@ class FoldResult:
 
 @dataclass(frozen=True)
 class _Task:
-    estimator: Any
+    estimators: Sequence[tuple[Any, Inspect | None]]
     X: Any
     y: IntArray
     groups: Array | None
     labels: Array
-    inspect: Inspect | None
+
+
+class _Unit(NamedTuple):
+    estimator: int
+    seed: int
+    fold: tuple[IntArray, IntArray] | None
+    """None stands for a fit on all rows."""
 
 
 def run_folds(
@@ -67,44 +73,51 @@ def run_folds(
     fold's `details`.
     """
     labels = np.arange(y.max() + 1) if labels is None else labels
-    task = _Task(estimator, X, y, groups, labels, inspect)
-    return workers.map(stage, _run_fold, task, _units(folds, seed), threads=threads)
+    task = _Task([(estimator, inspect)], X, y, groups, labels)
+    return workers.map(stage, _run_unit, task, _units(1, folds, seed), threads=threads)
 
 
-def run_folds_and_refit(
-    estimator: Any,
-    X: Any,
-    y: IntArray,
-    groups: Array | None,
+def run_side_by_side(
+    estimators: Sequence[tuple[Any, Inspect | None]],
+    cohort: Cohort,
     folds: Folds,
     *,
     workers: Workers,
+    stage: str,
     seed: int,
-    inspect: Inspect,
     threads: bool,
-) -> tuple[list[FoldResult], Any]:
-    """`run_folds`, and a clone fitted on all rows as one more unit, so that no worker idles."""
-    task = _Task(estimator, X, y, groups, np.arange(y.max() + 1), inspect)
-    units: list[_Fold | int] = [derive_seed(seed, "refit"), *_units(folds, seed)]
-    final, *held_out = workers.map(
-        "Searching and validating", _run_unit, task, units, threads=threads
-    )
-    return held_out, final
+    refit: bool = False,
+) -> tuple[list[list[FoldResult]], Any]:
+    """`run_folds` for each estimator and its `inspect`; with `refit`, also the first on all rows.
+
+    It is all one stage, so that no worker idles in between, and the time left is the whole job's.
+    """
+    labels, count = np.arange(len(cohort.outcome.classes)), len(estimators)
+    task = _Task(estimators, cohort.features, cohort.y, cohort.groups, labels)
+    units = [_Unit(0, derive_seed(seed, "refit"), None)] * refit + _units(count, folds, seed)
+    results = workers.map(stage, _run_unit, task, units, threads=threads)
+    final = results.pop(0) if refit else None
+    return [results[first::count] for first in range(count)], final
 
 
-def _units(folds: Folds, seed: int) -> list[_Fold]:
-    return [(*fold, derive_seed(seed, "fold", number)) for number, fold in enumerate(folds)]
+def _units(n_estimators: int, folds: Folds, seed: int) -> list[_Unit]:
+    return [
+        _Unit(estimator, derive_seed(seed, "fold", number), fold)
+        for number, fold in enumerate(folds)
+        for estimator in range(n_estimators)
+    ]
 
 
-def _run_unit(task: _Task, unit: _Fold | int) -> Any:
-    if not isinstance(unit, int):
-        return _run_fold(task, unit)
-    return clone(task.estimator).set_params(random_state=unit).fit(task.X, task.y, task.groups)
+def _run_unit(task: _Task, unit: _Unit) -> Any:
+    estimator, inspect = task.estimators[unit.estimator]
+    if unit.fold is None:
+        return clone(estimator).set_params(random_state=unit.seed).fit(task.X, task.y, task.groups)
+    return _run_fold(task, _seeded_clone(estimator, unit.seed), inspect, *unit.fold)
 
 
-def _run_fold(task: _Task, unit: _Fold) -> FoldResult:
-    train, test, seed = unit
-    estimator = _seeded_clone(task.estimator, seed)
+def _run_fold(
+    task: _Task, estimator: Any, inspect: Inspect | None, train: IntArray, test: IntArray
+) -> FoldResult:
     X_train, X_test = _safe_indexing(task.X, train), _safe_indexing(task.X, test)
     names = [] if task.groups is None else _group_parameters(estimator)
     grouping = {name: np.asarray(task.groups)[train] for name in names}
@@ -121,7 +134,7 @@ def _run_fold(task: _Task, unit: _Fold) -> FoldResult:
         predicted,
         fit_seconds=fitted - start,
         predict_seconds=time.perf_counter() - fitted,
-        details=task.inspect(estimator, X_test) if task.inspect else None,
+        details=inspect(estimator, X_test) if inspect else None,
         ranks_only=not hasattr(estimator, "predict_proba"),
     )
 

@@ -154,10 +154,19 @@ def test_the_public_tables_traps(data):
     assert audited(tables / "parkinsons.data", "status").groups.max() + 1 == 32
     pima = audited(tables / "pima_diabetes.csv", "Outcome")
     assert named(pima, "zeros") == {"Glucose", "BloodPressure", "SkinThickness", "Insulin", "BMI"}
+    assert "zeros" not in kinds(audited("example:breast-cancer", "diagnosis"))
     assert "--missing Glucose=0" in pima.findings[0].advice
     hungary = audited(tables / "heart_disease/reprocessed.hungarian.data", "14")
     assert "column_5" in named(hungary, "sentinels")
     assert "column_3" in named(audited(tables / "arrhythmia.data", "280"), "outliers")
+
+
+def test_blood_pressures_are_not_taken_for_names_nor_case_numbers_for_pressures():
+    rng = np.random.default_rng(1)
+    pressures = [f"{a}/{b}" for a, b in rng.integers([100, 60], [180, 100], (N, 2))]
+    cohort = audited(BASE.assign(bp=pressures, x=[f"{100 + 3 * i // 4}/23" for i in range(N)]))
+    assert (named(cohort, "number_pairs"), named(cohort, "identifier")) == ({"bp"}, {"x"})
+    assert (cohort.id_column, cohort.groups.max() + 1) == ("x", 3 * N // 4)
 
 
 def test_the_hospital_table_is_grouped_by_patient(data):

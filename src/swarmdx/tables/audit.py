@@ -11,6 +11,7 @@ from swarmdx.core.cohort import Cohort, Finding
 from swarmdx.core.copies import group_copies, row_patterns
 from swarmdx.core.errors import InputError, list_names
 from swarmdx.core.splits import feasible_folds
+from swarmdx.tables import unusable
 from swarmdx.tables.cohorts import join_codes
 from swarmdx.tables.columns import Names, flags, names_a_patient
 from swarmdx.tables.doubts import find_doubts
@@ -122,7 +123,7 @@ def _join_patients(cohort: Cohort, codes: IntArray, name: str, part: str, advice
 
 
 def _was_unusable(cohort: Cohort, name: str) -> bool:
-    return any(name in f.columns for f in cohort.findings if f.kind in ("dates", "free_text"))
+    return any(name in f.columns for f in cohort.findings if f.kind in unusable.ADVICE)
 
 
 def _check_images(cohort: Cohort, group: str | None) -> Cohort:

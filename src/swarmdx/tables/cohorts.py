@@ -12,9 +12,8 @@ from swarmdx.core.arrays import IntArray
 from swarmdx.core.cohort import Cohort, Finding, Outcome
 from swarmdx.core.copies import join_groups
 from swarmdx.core.errors import InputError, list_names
-from swarmdx.core.names import display_name
-from swarmdx.tables import cells, limits
-from swarmdx.tables.columns import Names, flags, missing_codes, words
+from swarmdx.tables import limits
+from swarmdx.tables.columns import Names, flags, missing_codes
 from swarmdx.tables.extracted import (
     BOOKKEEPING_PREFIX,
     EXTRACTION,
@@ -27,9 +26,9 @@ from swarmdx.tables.identifiers import is_identifier, level_codes
 from swarmdx.tables.labels import read_outcome
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.source import describe_skipped
+from swarmdx.tables.unusable import ADVICE, unusable_findings, unusable_kind
 from swarmdx.tables.values import as_categories
 
-_DATE_WORDS = {"date", "dob", "datetime", "timestamp", "birthdate"}
 _NARROW = 2000
 
 
@@ -70,9 +69,9 @@ def assemble(
     is_text[:edge] = is_text[-edge:] = True
     looked_at = [name for name in frame.columns[is_text] if name != target]
     identifiers = []
-    unusable: dict[str, list[str]] = {"dates": [], "free_text": []}
+    unusable: dict[str, list[str]] = {kind: [] for kind in ADVICE}
     for name in looked_at:
-        kind = None if name == group else _unusable_kind(name, frame[name])
+        kind = None if name == group else unusable_kind(name, frame[name])
         if kind and (name not in kept or frame[name].dtype.kind != "f"):
             if name in kept:
                 raise InputError(
@@ -86,8 +85,10 @@ def assemble(
             and is_identifier(name, frame[name])
         ):
             identifiers.append(name)
-    findings += _set_aside_findings(unusable, [n for n in identifiers if n not in set_aside])
-    set_aside |= {*identifiers, *unusable["dates"], *unusable["free_text"]}
+    findings += unusable_findings(unusable)
+    if unforeseen := [name for name in identifiers if name not in set_aside]:
+        findings.append(_identifier_finding(unforeseen))
+    set_aside.update(identifiers, *unusable.values())
     set_aside.discard(target)
 
     others = frame[[name for name in names.names if name in set_aside]]
@@ -135,27 +136,6 @@ def _refuse_clashes(
             raise InputError(f"Column {name!r} is given to both {first} and {second}. Choose one.")
 
 
-def _unusable_kind(name: str, column: pd.Series) -> str | None:
-    if column.dtype.kind == "f":
-        is_date = _DATE_WORDS.intersection(words(name)) and column.median() > 10_000
-        return "dates" if is_date or _holds_run_on_dates(column) else None
-    distinct = column.dropna().unique()
-    texts = [str(text) for text in distinct[:200]]
-    if sum(map(cells.is_date, texts)) > len(texts) / 2:
-        return "dates"
-    n_words = np.mean([text.count(" ") + 1 for text in texts]) if texts else 0
-    is_varied = len(distinct) > max(2, column.count() / 2) or len(distinct) > 1000
-    return "free_text" if n_words >= 4 and is_varied else None
-
-
-def _holds_run_on_dates(column: pd.Series) -> bool:
-    """Whether the numbers are dates such as 20240131."""
-    if not 1900_00_00 < column.min() <= column.max() < 2100_00_00:
-        return False
-    texts = [display_name(value) for value in column.dropna().unique()[:200]]
-    return bool(pd.to_datetime(texts, format="%Y%m%d", errors="coerce").notna().all())
-
-
 def _as_predictors(features: pd.DataFrame) -> pd.DataFrame:
     is_number = features.dtypes.to_numpy() == np.dtype(float)
     for name in features.columns[~is_number]:
@@ -186,27 +166,7 @@ def _reading_findings(notes: Mapping[str, Any]) -> Iterator[Finding]:
         )
 
 
-def _set_aside_findings(unusable: Mapping[str, list[str]], identifiers: list[str]) -> list[Finding]:
-    derive = "To use one, add a column derived from it, such as an age or a yes/no."
-    findings = [
-        Finding(
-            kind,
-            f"{kind.replace('_', ' ').capitalize()}: {list_names(names)}.",
-            tuple(names),
-            "Left out.",
-            derive,
-        )
-        for kind, names in unusable.items()
-        if names
-    ]
-    if identifiers:
-        findings.append(
-            Finding(
-                "identifier",
-                f"These name or count rows, and measure nothing: {list_names(identifiers)}.",
-                tuple(identifiers),
-                "Left out.",
-                f"If that is wrong, add `{flags('--allow', identifiers)}`.",
-            )
-        )
-    return findings
+def _identifier_finding(names: list[str]) -> Finding:
+    message = f"These name or count rows, and measure nothing: {list_names(names)}."
+    advice = f"If that is wrong, add `{flags('--allow', names)}`."
+    return Finding("identifier", message, tuple(names), "Left out.", advice)

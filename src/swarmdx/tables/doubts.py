@@ -74,6 +74,7 @@ def _filled_for_one_class(cohort: Cohort) -> Iterator[Finding]:
 def _odd_values(features: pd.DataFrame) -> Iterator[Finding]:
     codes: dict[str, list[str]] = {"zeros": [], "sentinels": []}
     outliers = {}
+    zeros_apart, ordinary_zeros = {}, set()
     for name, column in features.select_dtypes("float64").items():
         values = np.sort(column.dropna().to_numpy())
         if (code := _sentinel(np.unique(values))) is not None:
@@ -83,10 +84,18 @@ def _odd_values(features: pd.DataFrame) -> Iterator[Finding]:
         if len(distinct) > _MANY_VALUES:
             # A true zero lies a usual step below the next value. One that stands apart is a gap.
             step = np.median(np.diff(distinct[1:12]))
-            if distinct[0] == 0 and distinct[1] > max(5 * step, np.median(distinct) / 12):
-                codes["zeros"].append(f"{name}=0")
+            if distinct[0] == 0:
+                rows = np.packbits(column.to_numpy() == 0).tobytes()
+                if distinct[1] > max(5 * step, np.median(distinct) / 12):
+                    zeros_apart[name] = rows
+                else:
+                    ordinary_zeros.add(rows)
             if count := _count_outliers(values):
                 outliers[name] = count
+    # A tumour without concavities has none of any kind: those zeros were measured.
+    codes["zeros"] = [
+        f"{name}=0" for name, rows in zeros_apart.items() if rows not in ordinary_zeros
+    ]
     seen = {
         "zeros": "Zero lies far below every other value, so it may mean 'not measured', in",
         "sentinels": "A value such as -9 or 999 stands apart, so it may mean 'missing', in",

@@ -19,6 +19,7 @@ from swarmdx.imaging import contact_sheet, extraction
 from swarmdx.imaging.extraction import extract_features, slice_stages
 from swarmdx.imaging.settings import Settings
 from swarmdx.imaging.sources import input_identity, is_images
+from swarmdx.tables.options import DataOptions
 from tests.imaging.made_up import NAME, ball, chest, lung, write, write_series
 
 
@@ -76,6 +77,16 @@ def test_a_manifests_columns_are_carried_through(nodules):
     assert table["swarmdx_patient_known"].all()
     expected = [ball(4 + k).sum() * 1.28 for k in range(3)]
     np.testing.assert_allclose(table["ct_morph_vol_approx"], expected, rtol=1e-6)
+
+
+def test_a_manifest_may_be_one_sheet_of_a_workbook(nodules):
+    rows, book = pd.read_csv(nodules), nodules.with_suffix(".xlsx")
+    with pd.ExcelWriter(book) as writer:
+        rows.to_excel(writer, sheet_name="All", index=False)
+        rows.tail(2).to_excel(writer, sheet_name="Later", index=False)
+    table = swarmdx.extract(book, sheet="later", jobs=1).table
+    assert table["image"].tolist() == ["ct/1.nii.gz", "ct/2.nii.gz"]
+    assert is_images(book, DataOptions(sheet="later"))
 
 
 def test_class_folders_give_the_label(tmp_path):

@@ -28,9 +28,10 @@ def validate(
     check_keywords(options, DataOptions, Reporting, Execution)
     check_data(data, target)
     model, reporting = as_model(model), take(Reporting, options)
-    if holds_images(model, data):
+    reading = take(DataOptions, options | {"target": target})
+    if holds_images(model, data, reading):
         raise InputError(f"Validation needs a table. {extraction_advice(model)}")
-    cohort = load_cohort(data, take(DataOptions, options | {"target": target}), model)
+    cohort = load_cohort(data, reading, model)
     if problem := other_extraction(model, cohort.extraction):
         finding = Finding("other_extraction", problem, advice=extraction_advice(model))
         cohort = replace(cohort, findings=(finding, *cohort.findings))

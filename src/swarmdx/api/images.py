@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from swarmdx.api.keywords import check_keywords, take
 from swarmdx.core.errors import InputError
+from swarmdx.imaging.manifest import MANIFEST_OPTIONS
 from swarmdx.imaging.settings import Settings
 from swarmdx.imaging.sources import SHEET_PREFIX, input_identity
 from swarmdx.runs.folder import claim
 from swarmdx.runs.job import fingerprint, open_workers
 from swarmdx.runs.options import Execution
+from swarmdx.tables.options import DataOptions
 from swarmdx.tables.writing import write_csv
 
 if TYPE_CHECKING:
@@ -24,17 +26,18 @@ def extract(images: str | Path, **options: Any) -> "Extraction":
     """
     from swarmdx.imaging.extraction import extract_features
 
+    reading = take(DataOptions, {name: options.pop(name, None) for name in MANIFEST_OPTIONS})
     check_keywords(options, Settings, Execution)
     images, settings, execution = Path(images), take(Settings, options), take(Execution, options)
     if not execution.out:
         with open_workers(execution, None) as workers:
-            return extract_features(images, settings, workers)
+            return extract_features(images, settings, workers, reading=reading)
     out = Path(str(execution.out))
     if out.suffix.lower() != ".csv":
         raise InputError(f"`--out` must name a .csv file, such as features.csv, not {out}.")
     sheet, key = (
         out.with_name(f"{out.stem}-outlines"),
-        fingerprint(input_identity(images), settings),
+        fingerprint(input_identity(images, reading), settings, reading),
     )
     with (
         claim([out], key, f".{out.name}.unfinished") as checkpoints,
@@ -42,6 +45,6 @@ def extract(images: str | Path, **options: Any) -> "Extraction":
     ):
         for stale in sheet.glob(f"{SHEET_PREFIX}*"):
             stale.unlink()
-        extraction = extract_features(images, settings, workers, sheet)
+        extraction = extract_features(images, settings, workers, sheet, reading)
         write_csv(out, extraction.table)
     return extraction

@@ -48,9 +48,10 @@ def reproduce(
         changes["uncompiled_budget"] = None
     plan = replace(declared.quick if quick else declared.full, **changes)
 
-    images = Path(data) if isinstance(data, str | Path) and is_images(Path(data)) else None
+    is_path = isinstance(data, str | Path)
+    images = Path(data) if is_path and is_images(Path(data), reading) else None
     if images and declared.reads_images:
-        identity: Any = input_identity(images), reading, outlining
+        identity: Any = input_identity(images, reading), reading, outlining
     elif images:
         raise InputError(
             f"{study} takes a table, and {images} is a folder or a list of images. Name the table, "

@@ -44,13 +44,13 @@ def predict_pieces(
     """`predict` in bounded memory."""
     check_keywords(options, DataOptions, Execution, without=_FOR_FITTING)
     check_data(data)
-    model = as_model(model)
-    if holds_images(model, data):
+    model, reading = as_model(model), take(DataOptions, options)
+    if holds_images(model, data, reading):
         execution = take(Execution, options)
         workers = Workers(execution.jobs or -1, progress=execution.progress)
-        yield score_images(model, Path(data), explain, workers)
+        yield score_images(model, Path(data), reading, explain, workers)
     else:
-        yield from score_table(model, data, take(DataOptions, options), explain, check_units)
+        yield from score_table(model, data, reading, explain, check_units)
 
 
 def as_model(model: Model | str | Path) -> Model:

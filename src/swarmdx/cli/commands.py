@@ -164,7 +164,7 @@ def reproduce(
 
 
 @app.command()
-@takes("dimensions", "outline", "field", *WORKERS)
+@takes("dimensions", "outline", "field", "sheet", "encoding", "decimal", *WORKERS)
 def extract(
     images: Annotated[
         Path, typer.Argument(metavar="IMAGES", help="A folder, a manifest or an image.")

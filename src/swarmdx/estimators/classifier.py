@@ -106,6 +106,8 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The model at each panel size.
     """
 
+    _names: pd.Index
+
     def __init__(
         self,
         model: str | Sequence[str] = "auto",

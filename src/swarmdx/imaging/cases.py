@@ -12,6 +12,7 @@ from swarmdx.imaging.dicom import Series, find_series
 from swarmdx.imaging.formats import is_dicom, is_image
 from swarmdx.imaging.manifest import Row, read_manifest
 from swarmdx.imaging.sources import image_folders, require_path
+from swarmdx.tables.options import NO_OPTIONS, DataOptions
 
 _SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 # A class with this many folders is taken to have one for each patient.
@@ -40,7 +41,7 @@ class Listing:
     """Cases that agree in any of its columns come from one patient. It is never written out."""
 
 
-def list_cases(images: Path, workers: Workers) -> Listing:
+def list_cases(images: Path, workers: Workers, reading: DataOptions = NO_OPTIONS) -> Listing:
     require_path(images)
     # Headers hold patient ids, which must not be saved in a checkpoint.
     workers = copy.copy(workers)
@@ -51,7 +52,7 @@ def list_cases(images: Path, workers: Workers) -> Listing:
         rows = [Row(images.name, images)]
         columns = pd.DataFrame({"image": [images.name]})
     else:
-        rows, columns = read_manifest(images)
+        rows, columns = read_manifest(images, reading)
     found = workers.map("Finding images", _find_row, None, rows, threads=True)
     return Listing([case for case, _ in found], columns, _owners([series for _, series in found]))
 

@@ -35,6 +35,7 @@ from swarmdx.tables.extracted import (
     OUTLINE_FLAG,
     PATIENT_KNOWN,
 )
+from swarmdx.tables.options import NO_OPTIONS, DataOptions
 
 # Only one batch's pictures are in memory at a time.
 _BATCH = 500
@@ -78,6 +79,7 @@ def extract_features(
     settings: Settings | None = None,
     workers: Workers | None = None,
     sheet: Path | None = None,
+    reading: DataOptions = NO_OPTIONS,
 ) -> Extraction:
     """Outline and measure each image of a folder or a manifest, or one image.
 
@@ -85,7 +87,7 @@ def extract_features(
     extracted as `settings` say, becomes a failure; if all do, that is an `InputError`.
     """
     workers = workers or Workers()
-    listing = list_cases(images, workers)
+    listing = list_cases(images, workers, reading)
     settings = settings or Settings()
     # Settings that are all decided come from a model, and prediction compiles nothing.
     compiled = len(listing.cases) >= _COMPILE_FROM and not settings.decided
@@ -111,9 +113,11 @@ def extract_features(
     return Extraction(_table(listing, measured, settings), tuple(failures), settings, pages)
 
 
-def slice_stages(images: Path, position: int, settings: Settings) -> Stages:
+def slice_stages(
+    images: Path, position: int, settings: Settings, reading: DataOptions = NO_OPTIONS
+) -> Stages:
     """Each stage of the 2-D pipeline, for the row `position` of an extraction with `settings`."""
-    cases = list_cases(images, Workers()).cases
+    cases = list_cases(images, Workers(), reading).cases
     settings = decide_settings(cases, replace(settings, dimensions=2))
     stages = read_lesion(cases[position], settings)[1].stages
     assert stages

@@ -13,6 +13,8 @@ from swarmdx.tables.options import DataOptions
 from swarmdx.tables.reading import open_table, read_whole
 from swarmdx.tables.values import Kind
 
+MANIFEST_OPTIONS = ("sheet", "encoding", "decimal")
+
 _TEXT = ("image", "mask", "roi")
 _POINT = ("point_x", "point_y", "point_z")
 _RESERVED = (FEATURE_PREFIX, BOOKKEEPING_PREFIX)
@@ -26,9 +28,9 @@ class Row(NamedTuple):
     point: tuple[float, ...] | None = None
 
 
-def is_manifest(path: Path) -> bool:
+def is_manifest(path: Path, reading: DataOptions) -> bool:
     try:
-        with open_table(path, DataOptions(), whole=False) as source:
+        with open_table(path, _for_manifest(reading), whole=False) as source:
             keys = set(map(_key, source.names))
     except InputError:
         # Whoever reads it as a table will say what is wrong, with the user's options in hand.
@@ -36,9 +38,9 @@ def is_manifest(path: Path) -> bool:
     return "image" in keys and not any(name.startswith(FEATURE_PREFIX) for name in source.names)
 
 
-def read_manifest(path: Path) -> tuple[list[Row], pd.DataFrame]:
+def read_manifest(path: Path, reading: DataOptions) -> tuple[list[Row], pd.DataFrame]:
     """The rows, with paths taken from the manifest's folder, and the columns to carry through."""
-    options = DataOptions()
+    options = _for_manifest(reading)
     with open_table(path, options) as source:
         own = {name: _key(name) for name in source.names if _key(name) in _TEXT + _POINT}
         if "image" not in own.values():
@@ -67,6 +69,10 @@ def read_manifest(path: Path) -> tuple[list[Row], pd.DataFrame]:
         )
     ]
     return rows, frame[["image", *frame.columns.drop("image")]]
+
+
+def _for_manifest(reading: DataOptions) -> DataOptions:
+    return DataOptions(**{name: getattr(reading, name) for name in MANIFEST_OPTIONS})
 
 
 def _key(name: str) -> str:

@@ -8,21 +8,23 @@ from pathlib import Path
 from swarmdx.core.errors import InputError
 from swarmdx.imaging.formats import is_image
 from swarmdx.imaging.manifest import is_manifest, read_manifest
+from swarmdx.tables.options import NO_OPTIONS, DataOptions
 
 SHEET_PREFIX = "contact-sheet-"
 
 
-def is_images(path: Path) -> bool:
+def is_images(path: Path, reading: DataOptions = NO_OPTIONS) -> bool:
     """Whether `path` is a folder, an image or a manifest, rather than a table of features."""
-    return path.is_dir() or is_image(path) or (path.is_file() and is_manifest(path))
+    return path.is_dir() or is_image(path) or (path.is_file() and is_manifest(path, reading))
 
 
-def input_identity(path: Path) -> str:
+def input_identity(path: Path, reading: DataOptions = NO_OPTIONS) -> str:
     """Changes whenever an input file does, going by names, sizes and times."""
     require_path(path)
     named = [path]
     if not path.is_dir() and not is_image(path):
-        named += [file for row in read_manifest(path)[0] for file in (row.image, row.mask) if file]
+        rows, _ = read_manifest(path, reading)
+        named += [file for row in rows for file in (row.image, row.mask) if file]
     digest = hashlib.sha256()
     for entry in named:
         folders = image_folders(entry) if entry.is_dir() else [[entry]]

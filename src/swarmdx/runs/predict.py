@@ -33,12 +33,12 @@ def probability_columns(probabilities: FloatArray, classes: Sequence[str]) -> di
     return {f"probability_{name}": probabilities[:, k] for k, name in enumerate(classes)}
 
 
-def holds_images(model: Model, data: Data) -> bool:
+def holds_images(model: Model, data: Data, reading: DataOptions) -> bool:
     if isinstance(data, pd.DataFrame):
         return False
     if model.extraction is None and (Path(data).is_dir() or is_image(Path(data))):
         raise InputError(f"This model was fitted on a table, which {data} is not. Give a table.")
-    return model.extraction is not None and is_images(Path(data))
+    return model.extraction is not None and is_images(Path(data), reading)
 
 
 def other_extraction(model: Model, extraction: Mapping[str, Any] | None) -> str:
@@ -70,12 +70,15 @@ def score_table(
         yield scored
 
 
-def score_images(model: Model, images: Path, explain: bool, workers: Workers) -> pd.DataFrame:
+def score_images(
+    model: Model, images: Path, reading: DataOptions, explain: bool, workers: Workers
+) -> pd.DataFrame:
     """A row for each image. One that cannot be measured keeps its row, with the reason."""
     from swarmdx.imaging.extraction import extract_features
 
     assert model.extraction is not None
-    extraction = extract_features(images, Settings.from_json(model.extraction), workers)
+    settings = Settings.from_json(model.extraction)
+    extraction = extract_features(images, settings, workers, reading=reading)
     table = extraction.table
     scored = _score(model, table.reset_index(drop=True), explain).set_axis(table.index)
     scored.insert(0, "image", table["image"].astype(object))

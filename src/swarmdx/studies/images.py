@@ -33,14 +33,14 @@ def load_images(
     # These two can supply or change labels, which only the cohort's reader sees to.
     if not (options.labels or options.missing):
         _check_labels(images, options)
-    extraction = extract_features(images, replace(settings, dimensions=2), workers)
+    extraction = extract_features(images, replace(settings, dimensions=2), workers, reading=options)
     for failure in extraction.failures:
         logging.getLogger("swarmdx").warning("Left out %s: %s", failure.path, failure.reason)
     material = load_material(study, extraction.table, options, n_folds)
     cohort = material.cohort
     excluded = {**cohort.excluded, "could not be measured": len(extraction.failures)}
     stages = {
-        name: _example(images, extraction, cohort.source_rows[cohort.y == label] - 1)
+        name: _example(images, options, extraction, cohort.source_rows[cohort.y == label] - 1)
         for label, name in enumerate(cohort.outcome.classes)
     }
     return replace(material, cohort=replace(cohort, excluded=excluded), stages=stages)
@@ -51,7 +51,7 @@ def _check_labels(images: Path, options: DataOptions) -> None:
     # After `extraction`, which names the imaging extra if it is missing.
     from swarmdx.imaging.cases import list_cases
 
-    columns = list_cases(images, Workers()).columns
+    columns = list_cases(images, Workers(), options).columns
     if len(columns.columns) == 1:
         raise InputError(
             "The images have no labels. Sort them into a sub-folder for each class, or list them "
@@ -63,9 +63,11 @@ def _check_labels(images: Path, options: DataOptions) -> None:
     require_two_classes(choose_outcome(columns[target].dropna(), options.positive, target).classes)
 
 
-def _example(images: Path, extraction: Extraction, rows: Array) -> dict[str, Array]:
+def _example(
+    images: Path, options: DataOptions, extraction: Extraction, rows: Array
+) -> dict[str, Array]:
     """The first of `rows` whose outline is not in doubt, or else the first."""
     table = extraction.table.iloc[rows]
     position = table.index[np.argmax(table["swarmdx_flag"] == "")]
-    stages = slice_stages(images, int(position), extraction.settings)
+    stages = slice_stages(images, int(position), extraction.settings, options)
     return {name: getattr(stages, name) for name in _STAGES}

@@ -47,6 +47,9 @@ class DataOptions:
                 raise InputError(f"{option} takes {choices[0]!r} or {choices[1]!r}, not {value!r}.")
 
 
+NO_OPTIONS = DataOptions()
+
+
 def several(value: Any) -> tuple[str, ...]:
     """A repeatable option, which may also be given as one bare value."""
     is_bare = isinstance(value, str) or not isinstance(value, Iterable)

@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier as Forest
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier as Tree
 
+from swarmdx.fitness.engine import make_fitness
 from tests.fitness.oracle import assert_agrees, by_kernel, folds_for, scaled, table
 
 
@@ -86,3 +87,11 @@ def test_random_state_decides_the_forest():
         by_kernel(Forest(5, random_state=seed), *table(), "roc_auc").tolist() for seed in (1, 1, 2)
     ]
     assert scores[0] == scores[1] != scores[2]
+
+
+@pytest.mark.parametrize("estimator", [Tree(), ExtraTrees(3), Boosting(n_estimators=3)], ids=str)
+def test_a_column_too_fine_for_scikit_learn_to_cut_earns_nothing(estimator):
+    X, y = table("separable")
+    X *= 1e-9
+    assert make_fitness(estimator, X, y, folds_for(y), scoring="roc_auc")(None).mean() == 0.5
+    assert by_kernel(scaled(estimator), X, y, "roc_auc").mean() > 0.95

@@ -24,10 +24,11 @@ from swarmdx.fitness.kernels.cuts import (
     weigh_classes,
 )
 from swarmdx.fitness.kernels.random_cuts import Table, best_random_cut, make_table
-from swarmdx.fitness.task import Subset, Task
+from swarmdx.fitness.task import Declined, Subset, Task
 
 # A node is a line of integers: its rows' and passengers' ranges, its depth, its summed amounts.
 _START, _END, _FIRST, _LAST, _DEPTH, TOTAL = range(6)
+_LEAST_GAP = 1e-7  # scikit-learn's trees never cut between values that are closer.
 
 TREE_RULES: dict[str, Rule] = {
     "max_depth": either(one_of(None), whole(1)),
@@ -61,6 +62,10 @@ def make_grower(
 ) -> Grower:
     (n_columns, n_rows), n_classes = subset.values.shape, len(task.classes)
     if random_cuts not in subset.memo:
+        if not task.scaled:
+            ranges = np.ptp(subset.values, axis=1)
+            if ((ranges > 0) & (ranges < _LEAST_GAP * n_rows)).any():
+                raise Declined
         # A scaler moves no row across a cut; it only spares large values from rounding.
         exact = subset.values if task.scaled else subset.values + subset.origins[:, None]
         values = exact.astype(np.float32) + np.float32(0)  # Adding zero clears the sign of -0.0.

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,18 @@ def test_distributions_give_values_of_their_own_type_and_range():
     assert tuned.best_score_ == results.mean_test_score.max() == tuned.curve_[-1]
     assert tuned.best_params_.items() <= tuned.best_estimator_.get_params().items()
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(tuned)).predict(X), tuned.predict(X))
+
+
+@pytest.mark.parametrize("values", [[None, "balanced"], [{0: 1, 1: 2}, {0: 2, 1: 1}]], ids=str)
+def test_draws_need_no_order_or_hash(values):
+    weights = SimpleNamespace(rvs=lambda random_state: values[random_state.randint(2)])
+    tuned = SwarmSearchCV(SVC(), {"class_weight": weights}, budget=10, cv=2).fit(X, y)
+    assert set(map(str, tuned.cv_results_["param_class_weight"])) == set(map(str, values))
+
+
+def test_an_array_of_values_gives_a_numeric_column():
+    tuned = SwarmSearchCV(SVC(), {"C": np.logspace(-1, 1, 3)}, cv=2).fit(X, y)
+    assert tuned.cv_results_["param_C"].dtype == float
 
 
 def test_refit_can_be_off_or_choose():

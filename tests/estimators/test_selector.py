@@ -68,9 +68,16 @@ def test_required_columns_count_toward_the_cap(table):
     assert chosen(selector) == ["a", "b", "d"]
 
 
-def test_a_regressor_finds_its_columns(table):
+def test_one_required_column_needs_no_list(table):
+    selector = SwarmSelector(GaussianNB(), require=np.int64(2), max_features=1).fit(*table)
+    assert chosen(selector) == ["c"]
+
+
+@pytest.mark.parametrize("dtype", [float, object])
+def test_a_regressor_finds_its_columns(table, dtype):
     X, _ = table
-    assert chosen(SwarmSelector(Ridge(), max_features=2, cv=3).fit(X, X.a - X.e)) == ["a", "e"]
+    y = (X.a - X.e).astype(dtype)
+    assert chosen(SwarmSelector(Ridge(), max_features=2, cv=3).fit(X, y)) == ["a", "e"]
 
 
 def test_a_capped_search_finds_a_panel_among_thousands():
@@ -100,8 +107,10 @@ def test_an_estimator_that_handles_gaps_sees_them(table):
     assert (chosen(selector), selector.best_score_) == (["a"], 1)
 
 
-def test_sparse_input_stays_sparse(table):
+@pytest.mark.parametrize("first", [0.0, np.nan])
+def test_sparse_input_stays_sparse(table, first):
     X, y = table
+    X.loc[0, "b"] = first
     selector = SwarmSelector(LogisticRegression(), max_features=2, cv=2)
     reduced = selector.fit_transform(sparse.csr_array(X), y)
     np.testing.assert_array_equal(reduced.toarray(), X[["b", "d"]])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_selection import f_classif, f_regression
+from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, scale
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
@@ -38,7 +39,10 @@ def as_numeric(X: Any) -> Numeric:
     """Encode an array, a sparse matrix or a frame. No label is read."""
     sources = np.arange(X.shape[1])
     if sparse.issparse(X):
-        return Numeric(X, X, sources, changed=False)
+        # An estimator that takes NaN in an array may still refuse it in a sparse matrix.
+        if changed := bool(np.isnan(X.data).any()):
+            X = SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(X)
+        return Numeric(X, X, sources, changed)
     frame = pd.DataFrame(X, copy=False).set_axis(sources, axis=1).infer_objects()
     numbers = frame.select_dtypes(["number", "bool"])
     others = frame.drop(columns=numbers.columns)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.model_selection._search import BaseSearchCV, _yield_masked_array_for_each_param
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
@@ -114,7 +114,8 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             n_jobs=self.n_jobs,
         )
         settings = space.candidates(list(found.result.costs))[1]
-        self.cv_results_ = _parameter_columns(settings) | _score_columns(followed, found.scores)
+        self.cv_results_ = dict(_yield_masked_array_for_each_param(settings), params=settings)
+        self.cv_results_ |= _score_columns(followed, found.scores)
         for name, fitness in fitnesses.items():
             with in_shares(fitness, self.n_jobs, fitness.compiled) as score_shares:
                 scores = np.concatenate([share for _, share in score_shares(None, settings)])
@@ -169,19 +170,6 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
 
 def _is_several(scoring: Any) -> bool:
     return isinstance(scoring, list | tuple | set | Mapping)
-
-
-def _parameter_columns(settings: list[dict[str, Any]]) -> dict[str, Any]:
-    columns: dict[str, Any] = {}
-    for name in sorted({name for setting in settings for name in setting}):
-        values = {row: setting[name] for row, setting in enumerate(settings) if name in setting}
-        kinds = set(map(type, values.values()))
-        dtype = kinds.pop() if kinds in ({int}, {float}, {bool}) else object
-        column: Any = np.ma.MaskedArray(np.zeros(len(settings), dtype), mask=True)
-        for row, value in values.items():
-            column[row] = value
-        columns[f"param_{name}"] = column
-    return columns | {"params": settings}
 
 
 def _score_columns(name: str, scores: FloatArray) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from pandas.api.types import is_numeric_dtype
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_regressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -179,6 +179,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
             ensure_all_finite=False,
             ensure_min_samples=2,
             multi_output=True,
+            y_numeric=is_regressor(self.estimator),
             estimator=self,
         )
         if y.shape[1:] == (1,):
@@ -193,7 +194,7 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
         if self.require is None:
             return []
         names = list(getattr(self, "feature_names_in_", ()))
-        columns = [self.require] if isinstance(self.require, str | int) else list(self.require)
+        columns: list[Any] = [self.require] if np.isscalar(self.require) else list(self.require)
         for column in columns:
             if isinstance(column, bool) or not isinstance(column, str | int | np.integer):
                 raise InputError(f"`require` lists column names or numbers, not {column!r}.")

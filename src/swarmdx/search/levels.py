@@ -1,6 +1,6 @@
 """One hyperparameter's range, as a table that a coordinate in [0, 1] looks up."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,14 @@ class Levels:
     def __init__(self, name: str, choices: Any) -> None:
         self.name = name
         if hasattr(choices, "ppf") or hasattr(choices, "rvs"):
-            table = _tabulate(name, choices)
-            self.values: list[Any] = list(dict.fromkeys(table))
-            numbers = {value: level for level, value in enumerate(self.values)}
-            self._level_of_cell = np.array([numbers[value] for value in table])
-            self.size = np.inf if isinstance(table[0], float) else len(self.values)
-            return
+            choices = _tabulate(name, choices)
+            # Draws such as lists and dicts cannot be merged, so they are read as a plain list.
+            if all(issubclass(kind, Hashable) for kind in set(map(type, choices))):
+                self.values: list[Any] = list(dict.fromkeys(choices))
+                numbers = {value: level for level, value in enumerate(self.values)}
+                self._level_of_cell = np.array([numbers[value] for value in choices])
+                self.size = np.inf if isinstance(choices[0], float) else len(self.values)
+                return
         # A set has no order that a seed could reproduce.
         if not isinstance(choices, Iterable) or isinstance(choices, str | Mapping | set):
             raise InputError(
@@ -50,7 +52,11 @@ class Levels:
 def _tabulate(name: str, distribution: Any) -> list[Any]:
     if not hasattr(distribution, "ppf"):
         state = np.random.RandomState(0)
-        return sorted(distribution.rvs(random_state=state) for _ in range(_QUANTILES))
+        draws = [distribution.rvs(random_state=state) for _ in range(_QUANTILES)]
+        try:
+            return sorted(draws)
+        except (TypeError, ValueError):  # They have no order, as with None among numbers.
+            return draws
     quantiles = distribution.ppf((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
     if not np.isfinite(quantiles).all():
         raise InputError(f"The distribution of {name!r} has no values. Check its arguments.")

@@ -135,6 +135,7 @@ def test_mistakes_about_images_are_named(slices, study, inside, options, message
         ("cs-bgwo-svm", patients(8), {}, "5 unrelated rows"),
         ("cs-bgwo-svm", patients().assign(sick=np.arange(60) % 3), {}, "--positive"),
         ("cs-bgwo-svm", patients().assign(rare=[1.0, None] * 30), {}, "most gaps: 'rare'"),
+        ("cs-bgwo-svm", patients().assign(rare=[1.5, 2.5] * 3 + [None] * 54), {}, "gaps: 'rare'.$"),
         ("islet-microarray", patients(), {}, "80 genes"),
         ("islet-microarray", patients().assign(sex=[*"mmf"] * 20), {}, "not 'sex'"),
     ],

@@ -120,3 +120,31 @@ def test_the_report_shows_what_copies_of_noise_are_worth():
     published, regrouped, held_out = rows["Decision tree"]
     assert published > 95
     assert max(regrouped, held_out) < 68
+
+
+def test_a_rare_class_of_outliers_is_still_learned_and_scored():
+    frame = patients(120).assign(sick=(np.arange(120) < 5).astype(int))
+    frame.iloc[:5, :5] += np.random.default_rng(0).normal(0, 8, (5, 5))
+    results = swarmdx.reproduce("cs-bgwo-svm", frame, "sick", repeats=1, budget=8, jobs=1).results
+    assert all(c[p]["auc"] is not None for c in results["grid"] for p in (PUBLISHED, HELD_OUT))
+
+
+@pytest.mark.parametrize(
+    ("name", "n_rows", "words"),
+    [
+        ("cs-bgwo-svm", 120, "of the 120 rows are removed as outliers"),
+        ("woa-apso-ct", 10, "tests on 40% of the rows"),
+    ],
+)
+def test_the_report_says_which_rows_are_scored_as_published(name, n_rows, words):
+    frame = patients(n_rows)
+    frame.iloc[7, :5] = 30
+    run = swarmdx.reproduce(name, frame, "sick", folds=3, repeats=1, budget=8, jobs=1)
+    assert words in tables(run.results)["protocols"]["rows"][1][1]
+
+
+def test_a_large_grid_shows_what_related_rows_are_worth_to_its_headline():
+    frame = patients(20, 90).assign(person=np.arange(20) % 10)
+    options = {"group": "person", "folds": 2, "budget": 8, "jobs": 1}
+    results = swarmdx.reproduce("islet-microarray", frame, "sick", **options).results
+    assert "PSO, Chi-square, SVM-RBF" in [row[0] for row in tables(results)["related-rows"]["rows"]]

@@ -86,3 +86,8 @@ def test_the_command_prints_three_columns_and_says_when_it_was_quick(tmp_path):
     assert "Harmony-Kmeans + KNN  91.65" in result.stdout
     assert "quick run" in result.stdout
     assert (tmp_path / "run" / "report.html").exists()
+
+
+def test_one_repeat_gives_no_rank_sum_test():
+    results = swarmdx.reproduce("cs-bgwo-svm", patients(), "sick", **SMALL).results
+    assert {tuple(row[1:3]) for row in tables(results)["tests"]["rows"]} == {("–", "–")}

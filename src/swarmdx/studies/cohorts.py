@@ -18,7 +18,7 @@ from swarmdx.tables.columns import Names, unnamed
 from swarmdx.tables.options import DataOptions
 from swarmdx.tables.reading import EXAMPLE
 
-_FEWEST_IN_A_CLASS = 5
+FEWEST_IN_A_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ def load_material(study: Study[Any], data: Data, options: DataOptions, n_folds: 
         options = replace(options, allow=options.allow + used)
         cohort = _without_columns(cohort, dropped) if dropped else cohort
     cohort = audit(study.admit(cohort), options, n_folds)
-    if (fewest := feasible_folds(cohort.y, cohort.groups, _FEWEST_IN_A_CLASS)) < _FEWEST_IN_A_CLASS:
+    if (fewest := feasible_folds(cohort.y, cohort.groups, FEWEST_IN_A_CLASS)) < FEWEST_IN_A_CLASS:
         raise InputError(
-            f"A study needs {_FEWEST_IN_A_CLASS} unrelated rows or more in each class, and the "
+            f"A study needs {FEWEST_IN_A_CLASS} unrelated rows or more in each class, and the "
             f"rarer class has {fewest}. Collect more cases, or pool classes with `--positive`."
         )
     return Material(replace(cohort, findings=tuple(_reworded(cohort, used))), dataset)

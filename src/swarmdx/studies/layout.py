@@ -88,7 +88,7 @@ def dots(
 
 
 def mark(role: str, label: str, values: ArrayLike, spread: ArrayLike = 0) -> Block:
-    """`role` is paper, published, regrouped or held_out, and sets the look."""
+    """`role` is paper, published or held_out, and sets the look."""
     return {"role": role, "label": label, "at": _brief(values), "spread": _brief(spread)}
 
 

@@ -143,7 +143,6 @@ def _result(
 
 def _differences(comparison: Comparison[Any]) -> Iterator[Block]:
     study, published, held_out = comparison.study, comparison.published, comparison.held_out
-    test = f"one split that tests on {10 * (study.test_tenths or 0)}% of the rows"
     yield layout.table(
         "protocols",
         "",
@@ -158,10 +157,7 @@ def _differences(comparison: Comparison[Any]) -> Iterator[Block]:
             [
                 published.title,
                 "Our run of the steps in the order described. Where the text does not confine a "
-                "step to training rows, we let it see all rows. Scored on "
-                f"{test if study.test_tenths else _folds(published)}, drawn at random."
-                + " A single split can be lucky or unlucky."
-                * bool(study.test_tenths),
+                f"step to training rows, we let it see all rows. {_published_scoring(published)}",
             ],
             [
                 held_out.title,
@@ -176,6 +172,20 @@ def _differences(comparison: Comparison[Any]) -> Iterator[Block]:
     if comparison.regrouped:
         yield from _related_rows(comparison, comparison.regrouped)
     yield layout.bullets("Printed figures that we could not reconcile", study.paper.doubts)
+
+
+def _published_scoring(trial: Trial[Any]) -> str:
+    split, n_rows = trial.splits[0].split, len(trial.cohort.y)
+    if trial.study.test_tenths:
+        words = (
+            f"Scored on one split that tests on {len(split.test) / n_rows:.0%} of the rows, drawn "
+            "at random. A single split can be lucky or unlucky."
+        )
+    else:
+        words = f"Scored on {_folds(trial)}, drawn at random."
+    if outliers := n_rows - len(split.train) - len(split.test):
+        words += f" {outliers:,} of the {n_rows:,} rows are removed as outliers, and never scored."
+    return words
 
 
 def _folds(trial: Trial[Any]) -> str:
@@ -193,21 +203,24 @@ def _related_rows(comparison: Comparison[Any], regrouped: Trial[Any]) -> Iterato
     seen = np.concatenate([np.isin(groups[each.test], groups[each.train]) for each in splits])
     cells = regrouped.cells
     accuracy = np.array([[t.scores[cell]["accuracy"] for t in trials] for cell in cells])
+    # Of a large grid, the part nearest to the paper's best method.
+    shown = cells
+    for axis, choice in enumerate(comparison.study.paper.headline):
+        if len(shown) > _MOST_LISTED:
+            shown = [cell for cell in shown if cell[axis] == choice]
     rows = [
         [name_of(cell), *(written("accuracy", value) for value in values)]
         for cell, values in zip(cells, accuracy, strict=True)
+        if cell in shown
     ]
     means = accuracy.mean(axis=0)
-    headline = comparison.study.paper.headline
-    if len(rows) > _MOST_LISTED:
-        rows = [row for row, cell in zip(rows, cells, strict=True) if cell[0] == headline[0]]
     yield layout.table(
         "related-rows",
         "What copies and related rows are worth",
         ["Accuracy, %"],
         [trial.title for trial in trials],
         [
-            *rows[:_MOST_LISTED],
+            *rows,
             [f"Mean of {len(cells)} methods", *(written("accuracy", mean) for mean in means)],
         ],
         f"As published, {seen.mean():.0%} of the test rows have a copy, a near copy or a row of "

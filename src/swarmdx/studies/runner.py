@@ -15,6 +15,7 @@ from swarmdx.core.cohort import Cohort
 from swarmdx.core.seeds import derive_seed
 from swarmdx.core.splits import make_folds
 from swarmdx.core.workers import Result, Shared, Unit, Workers
+from swarmdx.studies.preparation import Preparation
 from swarmdx.studies.study import Cell, Finds, Plan, Rows, Study
 from swarmdx.validation.outer import FoldResult, run_folds
 
@@ -58,8 +59,7 @@ def plan_splits(study: Study[Finds], cohort: Cohort, plan: Plan) -> list[Split]:
     together, which shows what they alone are worth.
     """
     everyone, splits = np.arange(len(cohort.y)), []
-    inliers = study.prepare(cohort.features).inliers
-    kept = everyone if inliers is None else everyone[inliers]
+    kept = _without_outliers(cohort, everyone, study.prepare(cohort.features))
 
     def folds(rows: IntArray, grouped: bool, count: int, seed: int) -> Folds:
         groups = cohort.groups[rows] if grouped and cohort.groups is not None else None
@@ -101,12 +101,22 @@ def _one_split(folds: Folds, test_share: float) -> Folds:
     return [(np.sort(np.concatenate(tests[cut:])), np.sort(np.concatenate(tests[:cut])))]
 
 
+def _without_outliers(cohort: Cohort, rows: IntArray, preparation: Preparation) -> IntArray:
+    """`preparation` was learned from `rows`."""
+    if preparation.inliers is None:
+        return rows
+    y, kept = cohort.y[rows], preparation.inliers
+    patients = rows if cohort.groups is None else cohort.groups[rows]
+    # A rare class can be all outliers, and needs two patients to be both learned and tested.
+    too_few = np.array([len(np.unique(patients[kept & (y == label)])) < 2 for label in (0, 1)])
+    return np.asarray(rows[kept | too_few[y]])
+
+
 def _prepared(job: _Job, lesson: Lesson, train: IntArray) -> tuple[FloatArray, IntArray, Rows]:
     """The whole cohort's matrix, then `train` without its outliers: as positions, and as rows."""
     features, y, groups = job.cohort.features, job.cohort.y, job.cohort.groups
     preparation = job.study.prepare(features.iloc[lesson.rows].reset_index(drop=True))
-    if preparation.inliers is not None:
-        train = np.intersect1d(train, lesson.rows[preparation.inliers])
+    train = np.intersect1d(train, _without_outliers(job.cohort, lesson.rows, preparation))
     matrix = preparation.apply(features)
     groups = groups[train] if lesson.grouped and groups is not None else None
     return matrix, train, Rows(matrix[train], y[train], groups, preparation.sources, lesson.seed)

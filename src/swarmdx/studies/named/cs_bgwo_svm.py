@@ -15,11 +15,11 @@ from swarmdx.estimators.steps import dbscan_inliers
 from swarmdx.optimizers.cs_bgwo import CSBGWO, balance
 from swarmdx.search.spaces import SubsetSpace
 from swarmdx.studies import displays, layout
-from swarmdx.studies.cohorts import keep_rows
+from swarmdx.studies.cohorts import FEWEST_IN_A_CLASS, keep_rows
 from swarmdx.studies.layout import Block
 from swarmdx.studies.preparation import Preparation, z_scores
 from swarmdx.studies.searches import POPULATION, Error, Race, columns_of, race
-from swarmdx.studies.study import PIMA, Dataset, Method, Paper, Plan, Rows, Step, Study
+from swarmdx.studies.study import PIMA, Cell, Dataset, Method, Paper, Plan, Rows, Step, Study
 from swarmdx.studies.trials import Comparison, Trial
 from swarmdx.tables.columns import Names
 from swarmdx.validation.significance import rank_sum
@@ -82,13 +82,15 @@ _PAPER = Paper(
             "Preparation",
             "Features are scaled to [−1, 1], and DBSCAN's noise points are removed.",
             "Scaling comes first. DBSCAN takes 5 neighbours, and a radius that leaves at most "
-            "about 5% of the rows as noise.",
+            "about 5% of the rows as noise. A class keeps its noise points if fewer than two of "
+            "its patients would be left.",
         ),
         Step(
             "Search",
             "Each optimizer seeks the features with the best 10-fold accuracy.",
             "20 members and 50 iterations, from a shared start. The rules of CS-BGWO, EGWO and "
-            "IWOA are partly ours. The exhaustive search is our addition.",
+            "IWOA are partly ours. We add an exhaustive search where the budget covers every "
+            "subset.",
         ),
         Step(
             "Classifier",
@@ -135,12 +137,16 @@ class CsBgwoSvm(Study[Race]):
         if not all(never_zero):
             # Copies of the Pima table name its columns in many ways, but keep their order.
             never_zero = features.columns[1:6] if PIMA.matches(cohort) else []
-        complete = features.notna().all(axis=1) & features[never_zero].ne(0).all(axis=1)
-        if len(np.unique(cohort.y[complete])) < 2:
-            gaps = features.isna().sum().sort_values(ascending=False)
+        gaps = features.isna()
+        gaps[never_zero] |= features[never_zero].eq(0)
+        complete = ~gaps.any(axis=1)
+        fewest = np.bincount(cohort.y[complete], minlength=2).min()
+        if fewest < min(FEWEST_IN_A_CLASS, np.bincount(cohort.y).min()):
+            counts = gaps.sum()
             raise InputError(
-                "This study drops incomplete rows, and that leaves a class with none. `--drop` the "
-                f"columns with most gaps: {list_names(gaps.index[:3])}."
+                f"This study drops incomplete rows, and that leaves a class with {fewest} of the "
+                f"{FEWEST_IN_A_CLASS} that it needs. `--drop` the columns with most gaps: "
+                f"{list_names(counts[counts > 0].nlargest(3).index)}."
             )
         return keep_rows(cohort, complete.to_numpy(), "incomplete")
 
@@ -291,14 +297,13 @@ def _subsets(comparison: Comparison[Race]) -> Iterator[Block]:
 def _tests(comparison: Comparison[Race]) -> Iterator[Block]:
     held_out, trials = comparison.held_out.predictions, comparison.trials
 
-    def p_values(rival: tuple[str, ...]) -> list[float]:
-        return [
-            *(
-                rank_sum(*(t.by_repeat(cell, "accuracy").round(12) for cell in (_BEST, rival)))
-                for t in trials
-            ),
-            held_out[_BEST].difference(held_out[rival], "accuracy").p_value,
-        ]
+    def over_repeats(trial: Trial[Race], rival: Cell) -> float:
+        means = (trial.by_repeat(cell, "accuracy").round(12) for cell in (_BEST, rival))
+        return rank_sum(*means) if trial.repeats > 1 else np.nan
+
+    def p_values(rival: Cell) -> list[float]:
+        corrected = held_out[_BEST].difference(held_out[rival], "accuracy").p_value
+        return [*(over_repeats(trial, rival) for trial in trials), corrected]
 
     yield layout.table(
         "tests",

@@ -62,7 +62,7 @@ _PAPER = Paper(
             "K-means makes two clusters without labels, and the optimizer finds the features that "
             "decide them.",
             "The cost is 0.99 × the 5-fold error of KNN in predicting the cluster, plus 0.01 × the "
-            "share of features used. The diagnosis is not read.",
+            "share of features used. The diagnosis is not read, so these folds are not stratified.",
         ),
         Step(
             "Other searches",

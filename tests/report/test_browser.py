@@ -9,8 +9,10 @@ import subprocess
 
 import pytest
 
+import swarmdx
 from swarmdx.report import compare, fit, validate
 from tests.report.cohorts import DOLLARS, SCRIPT
+from tests.studies.conftest import patients
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
@@ -55,12 +57,14 @@ def observe(folder, pages, width):
 
 @pytest.fixture(scope="module")
 def reports(binary, several, expression, external, comparison):
+    study = swarmdx.reproduce("harmony-kmeans-knn", patients(), "sick", folds=2, budget=30, jobs=1)
     return {
         "binary": fit.render(binary),
         "several": fit.render(several),
         "expression": fit.render(expression),
         "external": validate.render(external),
         "comparison": compare.render(comparison),
+        "study": study.report,
     }
 
 

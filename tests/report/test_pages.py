@@ -58,6 +58,7 @@ def test_the_printed_equation_gives_the_models_risks():
         replace(cohort, features=features), model="logistic", optimizer="none"
     )
     text = text_of(fit.render(results))
+    assert "selection was repeated" not in text
     formula = re.search("score = (.*) risk = ", text)[1].replace("−", "-").replace("×", "*")
     risks = 1 / (1 + np.exp(-features.eval(formula)))
     assert risks.to_numpy() == pytest.approx(classifier.predict_proba(features)[:, 1], abs=1e-3)

@@ -60,7 +60,7 @@ def verdict(results: Mapping[str, Any]) -> str:
 
 
 def _convergence(methods: Sequence[Mapping[str, Any]], cost: str) -> Figure:
-    figure, axes = figures.new_axes("Candidates scored", f"Best {cost}", legend=len(methods))
+    figure, axes = figures.new_axes("Evaluations", f"Best {cost}", legend=len(methods))
     legend = []
     for number, method in enumerate(methods):
         curve = method["convergence"]

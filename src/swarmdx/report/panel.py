@@ -88,7 +88,7 @@ def _selection(results: Mapping[str, Any], name: Callable[[str], str]) -> Figure
 
 
 def _convergence(search: Mapping[str, Any]) -> Figure:
-    figure, axes = new_axes("Candidates scored", search["cost_name"], height=2.2)
+    figure, axes = new_axes("Evaluations", search["cost_name"], height=2.2)
     evaluations = search["convergence"]["evaluations"]
     mean, lowest, highest = (
         numbers(search["convergence"][key]) for key in ("mean", "lowest", "highest")

@@ -80,6 +80,14 @@ def test_held_out_rows_cannot_change_their_folds_model(settings):
     np.testing.assert_equal(answers(X, y), answers(changed, flipped))
 
 
+def test_groups_may_be_a_frame_of_one_column():
+    groups = pd.DataFrame({"patient": np.arange(len(X)) // 2})
+    flat, framed = (SwarmClassifier().fit(X, Y, each) for each in (groups.patient, groups))
+    np.testing.assert_array_equal(flat.predict_proba(X), framed.predict_proba(X))
+    with pytest.raises(InputError, match="one value for each row"):
+        SwarmClassifier().fit(X, Y, groups.assign(site=1))
+
+
 def test_groups_and_copies_stay_together_in_every_inner_split(monkeypatch):
     seen = []
 

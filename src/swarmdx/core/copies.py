@@ -9,6 +9,7 @@ from scipy.sparse import coo_array, issparse
 from scipy.sparse.csgraph import connected_components
 
 from swarmdx.core.arrays import Array, FloatArray, IntArray
+from swarmdx.core.errors import InputError
 from swarmdx.core.splits import as_codes, feasible_folds
 
 # With fewer distinct rows than this for each fold, rows match because the columns are coarse.
@@ -75,7 +76,9 @@ def group_copies(X: Any, y: Array | None, groups: Array | None, n_folds: int) ->
     `y` holds class labels, or is None for a regression. Matching rows stay apart only where
     chance plainly made them, or where too few distinct rows would remain to fill the folds.
     """
-    given = None if groups is None else join_groups(groups)
+    if groups is not None and np.size(groups) != len(groups):
+        raise InputError("`groups` must hold one value for each row. Join its columns into one.")
+    given = None if groups is None else join_groups(np.ravel(groups))
     copies = possible_copies(X, y, n_folds)
     if copies is None:
         return given

@@ -23,7 +23,7 @@ from swarmdx.estimators.recipe import DEFAULT_CAP, NO_SEARCH, Plan, Recipe
 from swarmdx.estimators.recipes import choose_recipe
 from swarmdx.estimators.rehearsal import Rehearsal, rehearsal_folds, rehearse, smallest_as_good
 from swarmdx.estimators.sample import Sample
-from swarmdx.estimators.steps import dbscan_inliers, kmeans_labels
+from swarmdx.estimators.steps import dbscan_inliers, kmeans_labels, sparing_rare_classes
 from swarmdx.learners.catalogue import too_wide
 from swarmdx.model.calibration import Calibration
 from swarmdx.model.model import Model
@@ -305,9 +305,7 @@ class SwarmClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _sample(self, inputs: Inputs, y: IntArray, groups: IntArray | None, seed: int) -> Sample:
         sample = Sample(inputs.matrix, inputs.encoding.sources, y, groups, y, inputs.required)
         if self.outliers:
-            kept = dbscan_inliers(sample.matrix)
-            # A rare class can be all outliers, and must not vanish.
-            kept |= np.bincount(y, kept)[y] < 2
+            kept = sparing_rare_classes(dbscan_inliers(sample.matrix), y)
             sample = sample.rows(np.flatnonzero(kept))
         return (
             replace(sample, guide=kmeans_labels(sample.matrix, seed)) if self.guidance else sample

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
-from sklearn.model_selection._search import BaseSearchCV, _yield_masked_array_for_each_param
+from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
@@ -114,8 +114,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             n_jobs=self.n_jobs,
         )
         settings = space.candidates(list(found.result.costs))[1]
-        self.cv_results_ = dict(_yield_masked_array_for_each_param(settings), params=settings)
-        self.cv_results_ |= _score_columns(followed, found.scores)
+        self.cv_results_ = _parameter_columns(settings) | _score_columns(followed, found.scores)
         for name, fitness in fitnesses.items():
             with in_shares(fitness, self.n_jobs, fitness.compiled) as score_shares:
                 scores = np.concatenate([share for _, share in score_shares(None, settings)])
@@ -170,6 +169,20 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
 
 def _is_several(scoring: Any) -> bool:
     return isinstance(scoring, list | tuple | set | Mapping)
+
+
+def _parameter_columns(settings: list[dict[str, Any]]) -> dict[str, Any]:
+    """scikit-learn builds these in a private function, which any release may rename."""
+    columns: dict[str, Any] = {}
+    for name in sorted({name for setting in settings for name in setting}):
+        values = {row: setting[name] for row, setting in enumerate(settings) if name in setting}
+        numeric = all(isinstance(value, int | float | np.number) for value in values.values())
+        dtype = np.array(list(values.values())).dtype if numeric else object
+        column: Any = np.ma.MaskedArray(np.zeros(len(settings), dtype), mask=True)
+        for row, value in values.items():
+            column[row] = value
+        columns[f"param_{name}"] = column
+    return columns | {"params": settings}
 
 
 def _score_columns(name: str, scores: FloatArray) -> dict[str, Any]:

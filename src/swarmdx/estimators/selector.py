@@ -16,7 +16,7 @@ from swarmdx.core.errors import InputError, unknown_name
 from swarmdx.core.seeds import RandomState, as_seed, derive_seed
 from swarmdx.estimators.cross_validated import search_by_fitness, search_folds
 from swarmdx.estimators.numeric import Numeric, as_numeric, column_strengths
-from swarmdx.estimators.steps import dbscan_inliers, kmeans_labels
+from swarmdx.estimators.steps import dbscan_inliers, kmeans_labels, sparing_rare_classes
 from swarmdx.fitness.engine import Fitness, make_fitness
 from swarmdx.optimizers.base import Optimizer
 from swarmdx.search.encodings import WIDE
@@ -161,12 +161,8 @@ class SwarmSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: 
 
     def _inliers(self, numeric: Numeric, y: Any) -> BoolArray:
         kept = dbscan_inliers(numeric.scaled)
-        if y.ndim == 1 and is_classifier(self.estimator):
-            # A rare class can be mostly outliers, and must not vanish from a fold.
-            for label in np.unique(y):
-                if kept[y == label].mean() < 0.5:
-                    kept[y == label] = True
-        return kept
+        has_classes = y.ndim == 1 and is_classifier(self.estimator)
+        return sparing_rare_classes(kept, y) if has_classes else kept
 
     def _check_data(self, X: Any, y: Any) -> tuple[Any, Any]:
         """A frame stays a frame, with its column types."""

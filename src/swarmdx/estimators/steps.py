@@ -5,7 +5,8 @@ from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NearestNeighbors
 
-from swarmdx.core.arrays import BoolArray, FloatArray, IntArray
+from swarmdx.core.arrays import Array, BoolArray, FloatArray, IntArray
+from swarmdx.core.splits import as_codes
 
 _MIN_SAMPLES = 5
 _EPS_PERCENTILE = 95
@@ -27,6 +28,13 @@ def dbscan_inliers(matrix: FloatArray) -> BoolArray:
     # clusters themselves, whose neighbourhoods can take n² memory, are never needed.
     core = distances[:, -1] <= eps
     return np.asarray(core | (core[neighbours] & (distances <= eps)).any(axis=1))
+
+
+def sparing_rare_classes(inliers: BoolArray, y: Array) -> BoolArray:
+    """A rare class can be mostly outliers, and must not vanish: it then keeps all its rows."""
+    classes = as_codes(y)
+    mostly_lost = np.bincount(classes, inliers) < np.bincount(classes) / 2
+    return np.asarray(inliers | mostly_lost[classes])
 
 
 def kmeans_labels(matrix: FloatArray, seed: int) -> IntArray:

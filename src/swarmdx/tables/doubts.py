@@ -173,10 +173,17 @@ def _small_sample(cohort: Cohort) -> Iterator[Finding]:
     n_units = len(cohort.y if cohort.groups is None else np.unique(cohort.groups))
     if n_units < needed:
         units = "rows" if n_units == len(cohort.y) else "independent groups of rows"
+        # The criteria were not made for gene arrays, for which they ask for millions.
+        seen = (
+            f"There are more candidate parameters ({n_parameters:,}) than {units} ({n_units:,}), "
+            "far short of Riley's criteria."
+            if n_parameters > n_units
+            else f"Riley's criteria ask for about {needed:,} patients to fit {n_parameters:,} "
+            f"candidate parameters, if the signal is modest; there are {n_units:,} {units}."
+        )
         yield Finding(
             "small_sample",
-            f"Riley's criteria ask for about {needed:,} patients to fit {n_parameters:,} candidate "
-            f"parameters, if the signal is modest; there are {n_units:,} {units}. The held-out "
-            "estimate stays fair, but another sample may well choose other features.",
+            f"{seen} The held-out estimate stays fair, but another sample may well choose other "
+            "features.",
             advice="Drop implausible candidates beforehand, and validate on another cohort.",
         )

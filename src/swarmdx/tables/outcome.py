@@ -43,7 +43,10 @@ def choose_outcome(
     names = sorted(by_key.values(), key=_natural_order)
     if len(names) < 2:
         held = f"only the label {names[0]!r}" if names else "no labels"
-        raise InputError(f"Column {column!r} holds {held}. A model needs two classes or more.")
+        raise InputError(
+            f"Column {column!r} holds {held}. A model needs two classes or more, both to be fitted "
+            "and to be validated."
+        )
     if positive:
         for label in positive:
             if name_key(label) not in by_key:

@@ -7,6 +7,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from swarmdx.learners.export import export
+from swarmdx.learners.named.logistic import penalty
 from swarmdx.model.description import describe
 from swarmdx.model.explain import contributions
 from swarmdx.model.storage import load_model
@@ -93,7 +94,10 @@ def test_the_printed_equation_gives_the_models_probabilities(name, n_classes):
 def test_odds_ratios_are_those_of_a_fit_in_the_original_units():
     frame, y = patients(300)
     frame = frame[["glucose", "smoker"]]
-    plain, encoding = LogisticRegression(C=1e12, solver="newton-cholesky"), fit_encoding(frame)
+    plain, encoding = (
+        LogisticRegression(**penalty(1e12), solver="newton-cholesky"),
+        fit_encoding(frame),
+    )
     raw = np.column_stack([frame.glucose, frame.smoker != encoding.categories["smoker"].levels[0]])
     expected = np.exp(0.8 * plain.fit(raw, y).coef_[0])
     model = as_model(encoding, export(plain.fit(encoding.apply(frame), y)))

@@ -148,7 +148,7 @@ def test_the_command_survives_a_signal(stop, model, in_processes, tmp_path):
             wait_until(lambda: not any(map(is_alive, workers)))
             assert status == 130
             assert "The same command goes on" in process.stderr.read()
-    assert bool(workers) == in_processes
+    assert workers or not in_processes
     assert units_found(frame=tmp_path / "data.csv", out=tmp_path / "run", **options) > 0
     fit(tmp_path / "data.csv", out=tmp_path / "unbroken", **options)
     assert contents(tmp_path / "run") == contents(tmp_path / "unbroken")

@@ -15,6 +15,7 @@ from swarmdx.fitness.kernels.logistic import fit_weights
 from swarmdx.fitness.ridge import RidgeCost
 from swarmdx.fitness.task import Declined
 from swarmdx.learners.export import export
+from swarmdx.learners.named.logistic import penalty
 from swarmdx.model.predictors import Linear, Predictor, both_sides
 from swarmdx.search.driver import search
 from swarmdx.search.spaces import SubsetSpace
@@ -133,7 +134,7 @@ def _affordable(sample: Sample, plan: Plan, n_pairs: int) -> IntArray:
 
 def _logistic(design: FloatArray) -> LogisticRegression:
     solver = "newton-cholesky" if design.shape[1] <= 60 else "lbfgs"
-    return LogisticRegression(C=_inverse_penalty(design), solver=solver, max_iter=1000)
+    return LogisticRegression(**penalty(_inverse_penalty(design)), solver=solver, max_iter=1000)
 
 
 def _inverse_penalty(design: FloatArray) -> float:

@@ -49,7 +49,15 @@ class _State(NamedTuple):
 
 def predict(task: Task, subset: Subset, params: Params) -> FloatArray:
     class_weights = task.class_weights(params["class_weight"])
-    return _fit(subset, task.plan, class_weights, float(params["C"]))[0]
+    return _fit(subset, task.plan, class_weights, _inverse_penalty(params))[0]
+
+
+def _inverse_penalty(params: Params) -> float:
+    """From scikit-learn 1.10 on, a user may set `C` or `alpha`, but not both."""
+    C, alpha = params.get("C", "deprecated"), params.get("alpha", 1.0)
+    if C != "deprecated" and alpha != 1:
+        raise Declined
+    return float(1 / alpha if C == "deprecated" else C)
 
 
 def fit_weights(matrix: FloatArray, y: IntArray, C: float) -> tuple[FloatArray, FloatArray]:
@@ -107,9 +115,10 @@ LOGISTIC = Family(
     predict,
     Output.LOGITS,
     {
-        "C": real(0, 1e6),
+        "C": either(real(0, 1e6), one_of("deprecated")),
+        "alpha": real(0.99e-6),
         "class_weight": CLASS_WEIGHT,
-        "solver": one_of("lbfgs", "newton-cg", "newton-cholesky"),
+        "solver": one_of("auto", "lbfgs", "newton-cg", "newton-cholesky"),
         "l1_ratio": either(one_of(0.0), whole(0, 0)),
         # Less than the defaults asks for an early stop, not for the optimum.
         "max_iter": whole(100),

@@ -26,6 +26,9 @@ class Case(NamedTuple):
     tables: tuple[str, ...]
     options: tuple[tuple[str, str], ...] = ()
 
+    def path(self, scratch: Path) -> Path:
+        return DATA / self.data if isinstance(self.data, str) else self.data(scratch)
+
 
 _ISLET = ("overview", "selections", "accuracy-none", "accuracy-pso", "accuracy-harmony")
 CASES = {
@@ -84,8 +87,7 @@ def results_of(name: str) -> dict[str, Any]:
     case, path = CASES[name], RUNS / name / "results.json"
     if not path.exists():
         RUNS.mkdir(parents=True, exist_ok=True)
-        data = DATA / case.data if isinstance(case.data, str) else case.data(RUNS)
-        swarmdx.reproduce(case.study, data, out=path.parent, **dict(case.options))
+        swarmdx.reproduce(case.study, case.path(RUNS), out=path.parent, **dict(case.options))
     return json.loads(path.read_text(encoding="utf-8"))
 
 

@@ -11,6 +11,7 @@ from benchmarks.commands import command, made_up
 from benchmarks.ct_manifests import lidc_manifest
 from benchmarks.harness import DATA, table
 from benchmarks.peers import breast_cancer_search_seconds
+from benchmarks.studies import CASES
 
 EXAMPLE = "example:breast-cancer"
 
@@ -40,6 +41,10 @@ def _rows(folder: Path):
         "`extract`, 994 nodules",
         command("extract", lidc_manifest(folder, masks=True), "--out=o.csv"),
     )
+    for case in map(CASES.get, ["pima-svm", "pima-knn", "sylhet", "lidc", "prostate"]):
+        options = [f"--{name}={value}" for name, value in case.options]
+        usage = command("reproduce", case.study, case.path(folder), *options, "--quick")
+        yield f"`reproduce {case.study} --quick`, {case.title}", usage
 
 
 def _first_run(*arguments) -> float:

@@ -39,7 +39,7 @@ def _rows(folder: Path):
         )
     yield (
         "`extract`, 994 nodules",
-        command("extract", lidc_manifest(folder, masks=True), "--out=o.csv"),
+        quick("extract", lidc_manifest(folder, masks=True), "--out=o.csv"),
     )
     for case in map(CASES.get, ["pima-svm", "pima-knn", "sylhet", "lidc", "prostate"]):
         options = [f"--{name}={value}" for name, value in case.options]

@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from swarmdx.core.arrays import Array, BoolArray, FloatArray
@@ -21,12 +22,14 @@ _SIDE = 160
 _SIDE_VIEW_HEIGHT = 100
 _CAPTION_HEIGHT = 28
 _GAP = 6
+_BACKGROUND = (32, 32, 32)
 _LEAST_VIEW_MM = 30.0
 _SOUND, _DOUBTFUL = (0, 230, 255), (255, 150, 0)
+_font = cache(ImageFont.load_default)
 
 
-def draw_tile(lesion: Lesion, hounsfield: bool) -> bytes:
-    """A JPEG of a slice; or of a volume's largest section, above a coronal one."""
+def draw_tile(lesion: Lesion, hounsfield: bool, name: str) -> bytes:
+    """A captioned JPEG of a slice; or of a volume's largest section, above a coronal one."""
     colour = _DOUBTFUL if lesion.doubt else _SOUND
     if lesion.stages:
         tile = _draw_view(lesion.image[0], lesion.region[0], lesion.spacing[1:], _SIDE, colour)
@@ -48,7 +51,7 @@ def draw_tile(lesion: Lesion, hounsfield: bool) -> bytes:
                 _draw_view(grey, region[plane], lesion.spacing[axes], height, colour), (0, top)
             )
     file = io.BytesIO()
-    tile.save(file, "JPEG", quality=90, subsampling=0)
+    _captioned(tile, name, lesion.doubt).save(file, "JPEG", quality=90, subsampling=0)
     return file.getvalue()
 
 
@@ -58,10 +61,10 @@ class ContactSheet:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.pages: list[Path] = []
-        self._waiting: list[tuple[bytes, str, str]] = []
+        self._waiting: list[bytes] = []
 
-    def add(self, tile: bytes, name: str, doubt: str) -> None:
-        self._waiting.append((tile, name, doubt))
+    def add(self, tile: bytes) -> None:
+        self._waiting.append(tile)
         if len(self._waiting) == _TILES_PER_PAGE:
             self.flush()
 
@@ -79,23 +82,28 @@ class ContactSheet:
         self._waiting.clear()
 
 
-def _draw_page(tiles: Sequence[tuple[bytes, str, str]]) -> Image.Image:
-    pictures = [Image.open(io.BytesIO(picture)) for picture, _, _ in tiles]
-    width, height = _SIDE + _GAP, pictures[0].height + _CAPTION_HEIGHT + _GAP
+def _draw_page(tiles: Sequence[bytes]) -> Image.Image:
+    pictures = [Image.open(io.BytesIO(tile)) for tile in tiles]
+    width, height = _SIDE + _GAP, pictures[0].height + _GAP
     size = (min(len(tiles), _COLUMNS) * width, -(-len(tiles) // _COLUMNS) * height)
-    page = Image.new("RGB", size, (32, 32, 32))
-    draw = ImageDraw.Draw(page)
-    for position, (picture, (_, name, doubt)) in enumerate(zip(pictures, tiles, strict=True)):
-        left, top = position % _COLUMNS * width + _GAP // 2, position // _COLUMNS * height
-        page.paste(picture, (left, top + _GAP // 2))
-        name = " ".join(name.split())[-40:]
-        # A path's end tells most.
-        while draw.textlength(name) > _SIDE:
-            name = name[1:]
-        below = top + picture.height + _GAP
-        draw.text((left, below), name, fill="white")
-        draw.text((left, below + 12), doubt.partition(":")[0], fill=_DOUBTFUL)
+    page = Image.new("RGB", size, _BACKGROUND)
+    for position, picture in enumerate(pictures):
+        row, column = divmod(position, _COLUMNS)
+        page.paste(picture, (column * width + _GAP // 2, row * height + _GAP // 2))
     return page
+
+
+def _captioned(picture: Image.Image, name: str, doubt: str) -> Image.Image:
+    tile = Image.new("RGB", (_SIDE, picture.height + _CAPTION_HEIGHT), _BACKGROUND)
+    tile.paste(picture)
+    draw, name = ImageDraw.Draw(tile), " ".join(name.split())[-40:]
+    # A path's end tells most.
+    while (length := draw.textlength(name, _font())) > _SIDE:
+        name = name[max(int(len(name) * (1 - _SIDE / length)), 1) :]
+    below = picture.height + _GAP // 2
+    draw.text((0, below), name, "white", _font())
+    draw.text((0, below + 12), doubt.partition(":")[0], _DOUBTFUL, _font())
+    return tile
 
 
 def _draw_view(

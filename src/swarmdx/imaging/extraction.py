@@ -102,7 +102,7 @@ def extract_features(
             continue
         measured[position] = replace(result, tile=b"")
         if contact:
-            contact.add(result.tile, name, result.doubt)
+            contact.add(result.tile)
     if contact:
         contact.flush()
     if not measured:
@@ -142,7 +142,7 @@ def _measure(job: _Job, case: Case) -> _Measured | str:
         return str(error)
     except MemoryError:
         return "The image does not fit in memory. Crop it, or run fewer jobs at once."
-    tile = draw_tile(lesion, scan.hounsfield) if job.draw else b""
+    tile = draw_tile(lesion, scan.hounsfield, case.name) if job.draw else b""
     return _Measured(features, lesion.doubt, fingerprint(scan), tile)
 
 

@@ -15,7 +15,8 @@ from swarmdx.search.spaces import Masks, Params
 Result = TypeVar("Result")
 
 # Candidates differ in cost, so a worker that finishes early should find another share waiting.
-_SHARES_PER_WORKER = 2
+# Settings differ most, as with 10 trees against 300.
+_SHARES_PER_WORKER, _WITH_SETTINGS = 2, 8
 
 
 @contextmanager
@@ -27,23 +28,23 @@ def in_shares(
     It gives each share's masks and result, in order.
     """
     n_workers = effective_n_jobs(n_jobs)
-    n_shares = _SHARES_PER_WORKER * n_workers
     if n_workers == 1:
         yield lambda masks, params: [(masks, function(masks, params))]
     elif threads:
         # joblib looks for results every 10 ms, which is longer than a compiled batch takes.
         with ThreadPoolExecutor(n_workers) as pool:
             yield lambda masks, params: list(
-                pool.map(partial(_apply, function), _split(masks, params, n_shares))
+                pool.map(partial(_apply, function), _split(masks, params, n_workers))
             )
     else:
         workers = Workers(n_workers)
         yield lambda masks, params: workers.map(
-            "candidates", _apply, function, _split(masks, params, n_shares)
+            "candidates", _apply, function, _split(masks, params, n_workers)
         )
 
 
-def _split(masks: Masks, params: Params, n_shares: int) -> list[tuple[Masks, Params]]:
+def _split(masks: Masks, params: Params, n_workers: int) -> list[tuple[Masks, Params]]:
+    n_shares = n_workers * (_SHARES_PER_WORKER if params is None else _WITH_SETTINGS)
     count = len(params or ()) if masks is None else len(masks)
     cuts = sorted({count * share // n_shares for share in range(n_shares + 1)})
     return [

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,7 +31,9 @@ def kernel(title: str, *, brief: bool = False) -> Callable[[Function], Function]
     """
 
     def decorate(function: Function) -> Function:
-        compiled = njit(nogil=not brief, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled = njit(
+            nogil=not brief, no_cfunc_wrapper=True, pipeline_class=_Compiler, **_OPTIONS
+        )(function)
         compiled._cache = _Cache(function, title)
         return cast(Function, compiled)
 
@@ -54,6 +58,27 @@ def _register(function: Function, **options: bool) -> Function:
     _HELPERS.add(function)
     register_jitable(_nrt=False, no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
     return function
+
+
+class _SelfContained(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that calls its own copies of its helpers.
+
+    Left to numba, it does so only when loaded from the cache. Fresh code calls other copies, which
+    order their sums differently, and a first run would not give the result of later ones.
+    """
+
+    def _finalize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN7swarmdx") and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._finalize_final_module()
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        self.state.library = _SelfContained(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
 
 
 class _Cache(NullCache):  # type: ignore[misc]

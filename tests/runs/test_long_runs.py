@@ -13,6 +13,7 @@ from joblib import parallel_config
 import swarmdx
 from swarmdx import InputError
 from swarmdx.core.workers import Workers
+from swarmdx.runs.cluster import ClusterWorkers
 from swarmdx.runs.folder import FolderCheckpoints
 from tests.patients import patients
 
@@ -116,6 +117,19 @@ def test_small_work_gives_up_threads_but_not_a_chosen_backend():
     assert Workers(2).without_threads().n_jobs == 1
     with parallel_config(backend="loky"):
         assert Workers(2).without_threads().n_jobs == 2
+    assert ClusterWorkers(2).without_threads().n_jobs == 2
+
+
+def test_a_time_limit_is_shared_among_the_workers_that_really_run(monkeypatch):
+    shares, real_fit = set(), swarmdx.SwarmClassifier.fit
+
+    def spy(self, X, y, groups=None):
+        shares.add(self.time_limit)
+        return real_fit(self, X, y, groups)
+
+    monkeypatch.setattr(swarmdx.SwarmClassifier, "fit", spy)
+    fit(time_limit=60, jobs=6)
+    assert shares == {10}  # Five folds and the refit, one after another.
 
 
 @pytest.mark.parametrize(

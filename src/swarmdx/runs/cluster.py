@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -42,6 +42,9 @@ class ClusterWorkers(Workers):
     client: Any = None
     _tables: dict[int, tuple[pd.DataFrame, Any]] = field(default_factory=dict)
     """Each table that has been sent, with its future. All stages of a run share them."""
+
+    def without_threads(self) -> Self:
+        return self
 
     def run(
         self,

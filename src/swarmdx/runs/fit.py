@@ -57,6 +57,8 @@ def fit_cohort(
         smaller_panels=True,
         random_state=None,  # So that each fold gets a seed of its own.
     )
+    if classifier.model == "auto" and cohort.features.size < _FEWEST_CELLS_TO_SHARE:
+        workers = workers.without_threads()
     # The reference on all features has no panel to search for, but may have settings.
     n_searches = len(folds) * (2 if classifier.tune or classifier.ensemble else 1) + 1
     classifier.set_params(time_limit=seconds_each(validation.time_limit, n_searches, workers))
@@ -65,8 +67,6 @@ def fit_cohort(
         _log.warning("There is no comparison with all features: %s", obstacle)
     elif classifier.optimizer != NO_SEARCH:
         classifiers.append((on_all_features(classifier), None))
-    if classifier.model == "auto" and cohort.features.size < _FEWEST_CELLS_TO_SHARE:
-        workers = workers.without_threads()
     (held_out, *reference), final = run_side_by_side(
         classifiers,
         cohort,

@@ -9,32 +9,22 @@ from pathlib import Path
 import swarmdx
 from benchmarks.ct_manifests import lidc_manifest
 from benchmarks.harness import table
+from swarmdx.validation.intervals import Interval
 
 OTHER_SEEDS = range(1, 6)
-
-
-def _interval(auc) -> str:
-    return "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**auc)
 
 
 def _row(name: str, masks: bool):
     with tempfile.TemporaryDirectory() as folder:
         features = swarmdx.extract(lidc_manifest(Path(folder), masks=masks)).table
 
-    def fit(**options):
-        return swarmdx.fit(features, "label", group="patient", **options).results
+    def auc(**options) -> Interval:
+        run = swarmdx.fit(features, "label", group="patient", **options)
+        return Interval(**run.results["performance"]["auc"])
 
-    results = fit(max_features=8)
-    others = [
-        fit(max_features=8, seed=seed)["performance"]["auc"]["estimate"] for seed in OTHER_SEEDS
-    ]
-    volume = fit(max_features=1, require="ct_morph_volume")["performance"]["auc"]
-    return [
-        name,
-        _interval(results["performance"]["auc"]),
-        f"{min(others):.3f} to {max(others):.3f}",
-        _interval(volume),
-    ]
+    others = [auc(max_features=8, seed=seed).estimate for seed in OTHER_SEEDS]
+    volume = auc(max_features=1, require="ct_morph_volume")
+    return [name, auc(max_features=8), f"{min(others):.3f} to {max(others):.3f}", volume]
 
 
 def run() -> str:

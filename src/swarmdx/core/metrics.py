@@ -8,6 +8,7 @@ from swarmdx.core.arrays import Array, FloatArray, IntArray
 def binary_auc(positive: Array, scores: Array) -> float:
     """The area under the ROC curve; ties count half. NaN if a class is absent."""
     positive = np.asarray(positive, dtype=bool)
+    # The cases need no order, but looking them up in order is several times quicker.
     cases, controls = np.sort(scores[positive]), np.sort(scores[~positive])
     if not len(cases) or not len(controls):
         return np.nan

@@ -81,17 +81,18 @@ def _odd_values(features: pd.DataFrame) -> Iterator[Finding]:
             codes["sentinels"].append(f"{name}={display_name(code)}")
             values = values[values != code]
         distinct = np.unique(values)
-        if len(distinct) > _MANY_VALUES:
+        if len(distinct) <= _MANY_VALUES:
+            continue
+        if distinct[0] == 0:
+            rows = np.packbits(column.to_numpy() == 0).tobytes()
             # A true zero lies a usual step below the next value. One that stands apart is a gap.
             step = np.median(np.diff(distinct[1:12]))
-            if distinct[0] == 0:
-                rows = np.packbits(column.to_numpy() == 0).tobytes()
-                if distinct[1] > max(5 * step, np.median(distinct) / 12):
-                    zeros_apart[name] = rows
-                else:
-                    ordinary_zeros.add(rows)
-            if count := _count_outliers(values):
-                outliers[name] = count
+            if distinct[1] > max(5 * step, np.median(distinct) / 12):
+                zeros_apart[name] = rows
+            else:
+                ordinary_zeros.add(rows)
+        if count := _count_outliers(values):
+            outliers[name] = count
     # A tumour without concavities has none of any kind: those zeros were measured.
     codes["zeros"] = [
         f"{name}=0" for name, rows in zeros_apart.items() if rows not in ordinary_zeros

@@ -128,7 +128,7 @@ def evaluate(
         raise InputError("`folds` is a count. To keep rows together, pass `groups`.")
     X, y, groups = indexable(X, y, groups)
     numbers, outcome, labels = _read_labels(y, positive)
-    groups = group_copies(X, numbers, None if groups is None else np.ravel(groups), folds)
+    groups = group_copies(X, numbers, groups, folds)
     seed = as_seed(random_state)
     results = run_folds(
         estimator,

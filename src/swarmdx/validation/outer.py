@@ -63,7 +63,6 @@ def run_folds(
     stage: str,
     seed: int,
     inspect: Inspect | None = None,
-    threads: bool = False,
     labels: Array | None = None,
 ) -> list[FoldResult]:
     """Fit and score a clone of `estimator` on each fold.
@@ -74,7 +73,7 @@ def run_folds(
     """
     labels = np.arange(y.max() + 1) if labels is None else labels
     task = _Task([(estimator, inspect)], X, y, groups, labels)
-    return workers.map(stage, _run_unit, task, _units(1, folds, seed), threads=threads)
+    return workers.map(stage, _run_unit, task, _units(1, folds, seed))
 
 
 def run_side_by_side(
